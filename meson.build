@@ -1,0 +1,16 @@
+project(
+  'barecuda',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=3'],
+)
+
+cc = meson.get_compiler('c')
+# Nothing reads errno after a math call or traps on a flag; saying so lets loops vectorize without changing any result.
+add_project_arguments('-Wshadow', '-Wvla', '-fno-math-errno', '-fno-trapping-math', language: 'c')
+src_include = include_directories('src')
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,47 @@
+/* Files and folders. Paths are UTF-8. A failed read is BC_ERR_INPUT and a failed write BC_ERR_RUN. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+/* A whole file, mapped read-only. A zeroed one may be unmapped. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+} bc_mapping;
+
+/* For a missing file, the error suggests the nearest name in its folder. */
+bc_status bc_file_map(const char *path, bc_mapping *mapping, bc_error *err);
+void bc_file_unmap(bc_mapping *mapping);
+
+/* Writes beside `path`, and only a commit puts the synced file in its place: readers see the old file or the new. */
+typedef struct bc_file_writer bc_file_writer;
+
+bc_status bc_file_begin(const char *path, bc_file_writer **writer, bc_error *err);
+bc_status bc_file_append(bc_file_writer *writer, const void *bytes, size_t size, bc_error *err);
+bc_status bc_file_commit(bc_file_writer *writer, bc_error *err); /* frees the writer, even on failure */
+void bc_file_abandon(bc_file_writer *writer);                    /* accepts NULL */
+
+/* Begin, append and commit in one call. */
+bc_status bc_file_write(const char *path, const void *bytes, size_t size, bc_error *err);
+
+bool bc_path_exists(const char *path);
+bool bc_path_is_folder(const char *path);
+
+/* Makes the folder and its missing parents. `created` says whether this call made the folder itself. */
+bc_status bc_folder_create(const char *path, bool *created, bc_error *err);
+
+typedef struct {
+    const char **names;
+    int count;
+} bc_names;
+
+/* The names in a folder, sorted bytewise, without `.` and `..`. */
+bc_status bc_folder_list(bc_pool *pool, const char *path, bc_names *names, bc_error *err);
+
+const char *bc_path_name(const char *path); /* the last part, inside `path` */
+
+/* These return NULL when memory runs out. */
+char *bc_path_folder(bc_pool *pool, const char *path);                   /* "." for a bare name */
+char *bc_path_join(bc_pool *pool, const char *folder, const char *path); /* an absolute `path` wins */
+char *bc_path_absolute(bc_pool *pool, const char *path);

@@ -1,0 +1,14 @@
+base_needs = [dependency('threads'), dependency('openmp'), dependency('dl'), cc.find_library('m')]
+
+base_dep = declare_dependency(
+  link_with: static_library(
+    'base',
+    files('error.c', 'file.c', 'memory.c', 'processor.c', 'system.c', 'text.c', 'thread.c'),
+    c_args: '-D_GNU_SOURCE',
+    include_directories: src_include,
+    dependencies: base_needs,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  include_directories: src_include,
+  dependencies: base_needs,
+)

@@ -1,0 +1,16 @@
+/* What the processor offers, and its floating-point mode. */
+#pragma once
+
+#include "base/text.h"
+
+int bc_processor_cores(void); /* those that this process may use, within its affinity and its container's quota */
+bc_phrase bc_processor_name(void);
+bool bc_processor_has_avx2(void);   /* with FMA */
+bool bc_processor_has_avx512(void); /* F, DQ, BW and VL */
+
+/* The calling thread's mode. Arithmetic on denormals is up to a hundred times slower, and decaying optimizer
+ * state is full of them. */
+typedef uint64_t bc_float_mode;
+
+bc_float_mode bc_flush_denormals(bool flush); /* returns the mode to restore */
+void bc_restore_float_mode(bc_float_mode mode);

@@ -1,0 +1,105 @@
+#include "base/system.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+double bc_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+const char *bc_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool bc_set_environment(const char *name, const char *value) {
+    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
+char *bc_program_folder(bc_pool *pool) {
+    char path[4096] = "";
+    return readlink("/proc/self/exe", path, sizeof path - 1) > 0 ? bc_path_folder(pool, path) : NULL;
+}
+
+/* The number after `label` at the start of a line of one of the kernel's text files, or -1. */
+static int64_t labelled_number(const char *path, const char *label, int base) {
+    FILE *file = path ? fopen(path, "r") : NULL;
+    if (!file)
+        return -1;
+    int64_t value = -1;
+    for (char line[256]; value < 0 && fgets(line, sizeof line, file);)
+        if (bc_starts_with(line, label))
+            value = strtoll(line + strlen(label), NULL, base);
+    fclose(file);
+    return value;
+}
+
+int64_t bc_host_memory_available(void) {
+    int64_t kibibytes = labelled_number("/proc/meminfo", "MemAvailable:", 10);
+    int64_t available = kibibytes >= 0 ? kibibytes * 1024 : (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    int64_t container_limit = labelled_number("/sys/fs/cgroup/memory.max", "", 10);
+    return container_limit > 0 ? bc_min(available, container_limit) : available;
+}
+
+bc_status bc_library_open(const char *name, bc_library **library, bc_error *err) {
+    *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    return *library ? BC_OK : bc_fail(err, BC_ERR_DEVICE, "%s", dlerror());
+}
+
+bc_function bc_library_function(bc_library *library, const char *name) {
+    void *symbol = dlsym(library, name);
+    bc_function function = NULL;
+    memcpy(&function, &symbol, sizeof function); /* ISO C has no cast from data to function pointers */
+    return function;
+}
+
+bool bc_nvidia_card_installed(void) {
+    enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
+    const char *bus = "/sys/bus/pci/devices";
+    bc_pool pool = {0};
+    bc_names devices = {0};
+    bc_error unlisted;
+    bool found = false, listed = bc_folder_list(&pool, bus, &devices, &unlisted) == BC_OK;
+    for (int i = 0; listed && !found && i < devices.count; i++) {
+        int64_t vendor = labelled_number(bc_pool_format(&pool, "%s/%s/vendor", bus, devices.names[i]), "0x", 16);
+        int64_t kind = labelled_number(bc_pool_format(&pool, "%s/%s/class", bus, devices.names[i]), "0x", 16);
+        found = vendor == NVIDIA_VENDOR && kind / 0x10000 == DISPLAY_CLASS;
+    }
+    bc_pool_free(&pool);
+    return found;
+}
+
+int bc_terminal_width(FILE *stream) {
+    const char *terminal = bc_environment("TERM");
+    if (!isatty(fileno(stream)) || (terminal && strcmp(terminal, "dumb") == 0))
+        return 0;
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number) {
+    (void)signal_number;
+    interrupted = 1;
+}
+
+void bc_catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+bool bc_interrupted(void) {
+    return interrupted;
+}

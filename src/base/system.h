@@ -1,0 +1,31 @@
+/* The rest of the operating system: time, the environment, shared libraries, the terminal, signals. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+double bc_seconds(void); /* monotonic, from an arbitrary start */
+
+const char *bc_environment(const char *name);                 /* NULL when unset or empty */
+bool bc_set_environment(const char *name, const char *value); /* a NULL value unsets it */
+
+char *bc_program_folder(bc_pool *pool); /* where the running program lies; NULL if unknown */
+int64_t bc_host_memory_available(void); /* bytes that can be had without swapping */
+
+typedef struct bc_library bc_library;
+typedef void (*bc_function)(void);
+
+/* Fails with BC_ERR_DEVICE and the loader's own words. Libraries stay loaded: drivers keep threads in them. */
+bc_status bc_library_open(const char *name, bc_library **library, bc_error *err);
+bc_function bc_library_function(bc_library *library, const char *name); /* NULL if it has none */
+
+/* Whether an NVIDIA display or compute card is on the bus, with or without a driver. */
+bool bc_nvidia_card_installed(void);
+
+int bc_terminal_width(FILE *stream); /* 0 unless `stream` is a terminal that can redraw a line */
+
+/* From here on the first Ctrl-C or SIGTERM only sets bc_interrupted(); a second one ends the program. */
+void bc_catch_interrupts(void);
+bool bc_interrupted(void);

@@ -1,0 +1,2 @@
+# Each folder defines NAME_dep and may use only the folders above it.
+subdir('base')

@@ -1,0 +1,11 @@
+test_support_dep = declare_dependency(
+  link_with: static_library(
+    'test-support',
+    'testing.c',
+    c_args: '-D_GNU_SOURCE',
+    include_directories: include_directories('..'),
+    dependencies: [base_dep, cmocka_dep],
+  ),
+  include_directories: include_directories('..'),
+  dependencies: [base_dep, cmocka_dep],
+)
