@@ -1,2 +1,4 @@
 # Each folder defines NAME_dep and may use only the folders above it.
 subdir('base')
+subdir('ops')
+subdir('graph')

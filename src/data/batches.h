@@ -1,0 +1,27 @@
+/* The batch pipeline: a background thread gathers the next batches while a step runs. */
+#pragma once
+
+#include "data/dataset.h"
+
+typedef struct {
+    const void *bytes; /* laid out as bc_batch_format says for this many samples */
+    int64_t samples;   /* 0 once the pass is over; the last batch may be short */
+} bc_batch;
+
+typedef struct {
+    bool shuffle; /* in an order that depends on the seed and the epoch alone */
+    uint64_t seed;
+    uint32_t epoch;
+} bc_batch_order;
+
+typedef struct bc_batches bc_batches;
+
+/* Allocates all that the pipeline will ever need. `dataset` must outlive it. */
+bc_status bc_batches_open(const bc_dataset *dataset, int64_t batch_size, bc_batches **batches, bc_error *err);
+void bc_batches_close(bc_batches *batches); /* accepts NULL, and a pass that is under way */
+
+/* Begins a pass over the data, abandoning any other. */
+void bc_batches_start(bc_batches *batches, bc_batch_order order);
+
+/* The bytes stay valid until the next call. */
+bc_batch bc_batches_next(bc_batches *batches);

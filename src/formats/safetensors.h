@@ -1,0 +1,27 @@
+/* The safetensors format: a JSON header, then the tensors' bytes. */
+#pragma once
+
+#include "base/error.h"
+#include "base/shape.h"
+
+typedef struct bc_safetensors bc_safetensors;
+
+/* Maps the file and checks its header. */
+bc_status bc_safetensors_open(const char *path, bc_safetensors **file, bc_error *err);
+void bc_safetensors_close(bc_safetensors *file); /* accepts NULL */
+
+int bc_safetensors_count(const bc_safetensors *file);
+const char *bc_safetensors_name(const bc_safetensors *file, int index);
+bc_shape bc_safetensors_shape(const bc_safetensors *file, int index);
+int bc_safetensors_find(const bc_safetensors *file, const char *name); /* -1 if there is none */
+
+/* Converts F32, F16, BF16 or F64 to floats; any other type is an error. */
+bc_status bc_safetensors_read(const bc_safetensors *file, int index, float *values, bc_error *err);
+
+typedef struct {
+    const char *name;
+    bc_shape shape;
+    const float *values;
+} bc_named_tensor;
+
+bc_status bc_safetensors_write(const char *path, const bc_named_tensor *tensors, int count, bc_error *err);

@@ -1,0 +1,16 @@
+/* The GPU back end: our kernels on NVIDIA's driver, or on the simulator that stands in for it. */
+#pragma once
+
+#include "graph/backend.h"
+
+typedef struct {
+    bool simulated;         /* load libbarecuda-sim.so, from beside the program, in place of the driver */
+    int simulated_arch;     /* 75 for sm_75; 0 leaves the choice to the simulator */
+    int simulator_threads;  /* 0: all cores */
+    int ordinal;            /* which card */
+    bc_precision precision; /* AUTO is tf32 where the card has it; asking for one that it lacks is an error */
+} bc_gpu_options;
+
+/* Fails with BC_ERR_DEVICE. `no_card` is then true only if this machine has no NVIDIA card at all, which is the one
+ * case in which `--device auto` may take the CPU. */
+bc_status bc_gpu_open(const bc_gpu_options *options, bc_backend **backend, bool *no_card, bc_error *err);

@@ -1,0 +1,54 @@
+/* The seam between the graph and a device. All work happens in the order of the calls, but may finish later:
+ * only `read` waits, and a fault may surface there. One thread makes all the calls. */
+#pragma once
+
+#include "base/error.h"
+#include "ops/op.h"
+
+/* How products are formed. Tensors are f32 either way. */
+typedef enum { BC_PRECISION_AUTO, BC_PRECISION_FP32, BC_PRECISION_TF32 } bc_precision;
+
+/* What an op will cost to run. */
+typedef struct {
+    int64_t workspace_bytes;
+    int launches;
+} bc_binding;
+
+typedef struct bc_backend bc_backend;
+
+/* A back end's own struct starts with this one. */
+struct bc_backend {
+    char id[32];            /* as --device spells it: cpu, cuda:0, sim:sm_86 */
+    char description[200];  /* for people: the card or processor, and the code chosen for it */
+    bc_precision precision; /* the one in use, never AUTO */
+    bool simulated;         /* its times mean nothing */
+    int feed_copies;        /* device copies of a batch that `open_feed` allocates */
+
+    bc_status (*free_bytes)(bc_backend *self, int64_t *bytes, bc_error *err);
+    /* Aligned to BC_ALIGNMENT and not cleared. */
+    bc_status (*allocate)(bc_backend *self, int64_t bytes, bc_address *address, bc_error *err);
+    void (*release)(bc_backend *self, bc_address address);
+
+    /* Host memory may be reused as soon as these return. */
+    bc_status (*clear)(bc_backend *self, bc_address to, int64_t bytes, bc_error *err);
+    bc_status (*write)(bc_backend *self, bc_address to, const void *from, int64_t bytes, bc_error *err);
+    bc_status (*read)(bc_backend *self, void *to, bc_address from, int64_t bytes, bc_error *err);
+
+    /* `feed` is `write` for batches: it allocates nothing, and uploads while the step before still runs.
+     * `open_feed` reserves for batches of up to `bytes`, in place of any earlier reservation. */
+    bc_status (*open_feed)(bc_backend *self, int64_t bytes, bc_error *err);
+    bc_status (*feed)(bc_backend *self, bc_address to, const void *from, int64_t bytes, bc_error *err);
+
+    /* Whether `op` can run with the epilogue that it has been given. */
+    bool (*fuses)(bc_backend *self, const bc_op *op);
+    /* Chooses the kernels from shapes alone, before any address is known. A shape it cannot run fails here. */
+    bc_status (*bind)(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err);
+
+    /* Turns bound ops, whose tensors and workspaces now have addresses, into something that `run` replays.
+     * The ops and their tensors outlive it. */
+    bc_status (*compile)(bc_backend *self, const bc_op *ops, int count, void **executable, bc_error *err);
+    bc_status (*run)(bc_backend *self, void *executable, bc_error *err);
+    void (*discard)(bc_backend *self, void *executable);
+
+    void (*close)(bc_backend *self);
+};

@@ -1,0 +1,28 @@
+/* Handing a program to a back end, which then replays it with one call per step. */
+#include "graph/passes.h"
+
+bc_status bc_bind(bc_program *program, bc_backend *backend, int *launches, bc_error *err) {
+    *launches = 0;
+    for (int i = 0; i < program->op_count; i++) {
+        bc_op *op = &program->ops[i];
+        bc_binding binding = {0};
+        bc_status status = backend->bind(backend, op, &binding, err);
+        if (status != BC_OK) {
+            bc_error_prepend(err, "layer '%s': %s on %s: ", op->layer, op->kind->name, backend->id);
+            return status;
+        }
+        if (binding.workspace_bytes > 0)
+            op->workspace = bc_temporary(program, BC_U8, binding.workspace_bytes);
+        *launches += binding.launches;
+    }
+    return BC_OK;
+}
+
+bc_status bc_compile(bc_program *program, bc_backend *backend, const bc_address regions[BC_REGION_COUNT],
+                     void **executable, bc_error *err) {
+    for (int i = 0; i < program->tensor_count; i++) {
+        bc_tensor *tensor = &program->tensors[i];
+        tensor->address = regions[tensor->region] + (bc_address)tensor->offset;
+    }
+    return backend->compile(backend, program->ops, program->op_count, executable, err);
+}

@@ -1,0 +1,106 @@
+/* One weight's update, in Keras's arithmetic. Compiles as C and as CUDA. */
+#pragma once
+
+#include <math.h>
+
+#include "ops/formulas/step.h"
+
+typedef enum { BC_SGD, BC_ADAM, BC_RMSPROP } bc_optimizer_kind;
+
+enum {
+    BC_MAX_SLOTS = 3,
+    BC_WEIGHT_CHUNK = 64, /* every weight tensor starts on a multiple of this many floats */
+};
+
+/* A slot is one number of state per weight, and their count also selects the variant:
+ *   SGD      0: plain    1: momentum
+ *   Adam     2: plain    3: AMSGrad
+ *   RMSprop  1: plain    2: momentum    3: centered
+ * The averages are given by 1 - beta, which a float holds far more exactly than it holds 0.999. */
+typedef struct {
+    int32_t kind; /* a bc_optimizer_kind */
+    int32_t slots;
+    int32_t nesterov;
+    float momentum;
+    float mean_rate;   /* 1 - beta_1 */
+    float square_rate; /* 1 - beta_2, or 1 - rho */
+    float epsilon;
+    float weight_decay, l2;
+    float clip_norm, clip_value; /* infinite when off */
+} bc_optimizer;
+
+/* What is the same for every weight in one step. */
+typedef struct {
+    float gradient_scale, step_size, decay;
+} bc_update_factors;
+
+/* 1 - beta^steps, without the cancellation. */
+BC_INLINE float bc_bias_correction(float rate, float steps) {
+    return -expm1f(steps * log1pf(-rate));
+}
+
+/* `squared_norm` is that of all gradients; pass 0 where nothing is clipped. */
+BC_INLINE bc_update_factors bc_update_factors_for(const bc_optimizer *o, const bc_step_state *state,
+                                                  float squared_norm) {
+    float norm = sqrtf(squared_norm), steps = (float)state->updates + 1.0f;
+    bc_update_factors factors;
+    factors.gradient_scale = norm <= o->clip_norm ? 1.0f : o->clip_norm / norm;
+    factors.decay = o->weight_decay * state->learning_rate;
+    factors.step_size = state->learning_rate;
+    if (o->kind == BC_ADAM)
+        factors.step_size *= sqrtf(bc_bias_correction(o->square_rate, steps)) / bc_bias_correction(o->mean_rate, steps);
+    return factors;
+}
+
+typedef struct {
+    float weight, slot[BC_MAX_SLOTS];
+} bc_weight_state;
+
+BC_INLINE bc_weight_state bc_sgd_step(const bc_optimizer *o, float step_size, float g, bc_weight_state s) {
+    float change = -step_size * g;
+    if (o->slots == 1) {
+        s.slot[0] = s.slot[0] * o->momentum + change;
+        change = o->nesterov ? s.slot[0] * o->momentum + change : s.slot[0];
+    }
+    s.weight += change;
+    return s;
+}
+
+BC_INLINE bc_weight_state bc_adam_step(const bc_optimizer *o, float step_size, float g, bc_weight_state s) {
+    s.slot[0] += (g - s.slot[0]) * o->mean_rate;
+    s.slot[1] += (g * g - s.slot[1]) * o->square_rate;
+    float square = s.slot[1];
+    if (o->slots == 3)
+        square = s.slot[2] = s.slot[2] > square ? s.slot[2] : square;
+    s.weight -= s.slot[0] * step_size / (sqrtf(square) + o->epsilon);
+    return s;
+}
+
+BC_INLINE bc_weight_state bc_rmsprop_step(const bc_optimizer *o, float step_size, float g, bc_weight_state s) {
+    s.slot[0] += (g * g - s.slot[0]) * o->square_rate;
+    float spread = s.slot[0];
+    if (o->slots == 3) {
+        s.slot[2] += (g - s.slot[2]) * o->square_rate;
+        spread -= s.slot[2] * s.slot[2];
+        spread = spread < 0.0f ? 0.0f : spread; /* only rounding can take it below zero */
+    }
+    float change = step_size * g / sqrtf(spread + o->epsilon);
+    if (o->slots >= 2)
+        change = s.slot[1] = s.slot[1] * o->momentum + change;
+    s.weight -= change;
+    return s;
+}
+
+/* `decays` is false for the weights that exclude_from_weight_decay names. */
+BC_INLINE bc_weight_state bc_update_weight(const bc_optimizer *o, bc_update_factors factors, bool decays,
+                                           float gradient, bc_weight_state s) {
+    float g = gradient * factors.gradient_scale;
+    g = g > o->clip_value ? o->clip_value : g < -o->clip_value ? -o->clip_value : g;
+    g += (decays ? o->l2 : 0.0f) * s.weight;
+    s.weight -= (decays ? factors.decay : 0.0f) * s.weight;
+    if (o->kind == BC_ADAM)
+        return bc_adam_step(o, factors.step_size, g, s);
+    if (o->kind == BC_RMSPROP)
+        return bc_rmsprop_step(o, factors.step_size, g, s);
+    return bc_sgd_step(o, factors.step_size, g, s);
+}

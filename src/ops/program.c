@@ -1,0 +1,55 @@
+#include "ops/program.h"
+
+#include <assert.h>
+
+bc_status bc_program_init(bc_program *program, int op_capacity, bc_error *err) {
+    *program = (bc_program){
+        .op_capacity = op_capacity,
+        .tensor_capacity = op_capacity * (BC_MAX_INPUTS + BC_MAX_OUTPUTS + 1),
+        .layer = "",
+    };
+    program->ops = bc_alloc((size_t)program->op_capacity, sizeof *program->ops);
+    program->tensors = bc_alloc((size_t)program->tensor_capacity, sizeof *program->tensors);
+    if (program->ops && program->tensors)
+        return BC_OK;
+    bc_program_free(program);
+    return bc_fail_memory(err);
+}
+
+void bc_program_free(bc_program *program) {
+    bc_free(program->ops);
+    bc_free(program->tensors);
+    *program = (bc_program){0};
+}
+
+bc_tensor *bc_persistent(bc_program *program, bc_region region, int64_t offset, bc_dtype type, int64_t count) {
+    assert(program->tensor_count < program->tensor_capacity);
+    bc_tensor *tensor = &program->tensors[program->tensor_count++];
+    *tensor = (bc_tensor){.type = type, .count = count, .region = region, .offset = offset};
+    return tensor;
+}
+
+bc_tensor *bc_temporary(bc_program *program, bc_dtype type, int64_t count) {
+    return bc_persistent(program, BC_IN_ARENA, 0, type, count);
+}
+
+bc_tensor *bc_emit(bc_program *program, bc_op op) {
+    assert(program->op_count < program->op_capacity);
+    op.layer = program->layer;
+    for (int i = 0; i < BC_MAX_INPUTS; i++)
+        if (op.kind->gradient && op.in[i] && op.in[i]->needs_gradient)
+            op.out[0]->needs_gradient = true;
+    program->ops[program->op_count++] = op;
+    return op.out[0];
+}
+
+bc_tensor *bc_emit_new(bc_program *program, bc_op op, int64_t count) {
+    op.out[0] = bc_temporary(program, BC_F32, count);
+    return bc_emit(program, op);
+}
+
+int64_t bc_op_flops(const bc_op *op) {
+    if (op->kind->flops)
+        return op->kind->flops(op);
+    return op->out[0] ? op->out[0]->count : op->in[0]->count;
+}
