@@ -26,3 +26,6 @@ void bc_dataset_close(bc_dataset *dataset); /* accepts NULL */
 
 int64_t bc_dataset_samples(const bc_dataset *dataset); /* from 1 to INT32_MAX */
 bc_batch_format bc_dataset_format(const bc_dataset *dataset);
+
+/* Converts the samples with these `count` indices into `batch`, which is aligned and laid out as the format says. */
+void bc_dataset_gather(const bc_dataset *dataset, const int32_t *samples, int64_t count, void *batch);

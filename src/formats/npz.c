@@ -1,0 +1,176 @@
+/* Minizip reads the archive's directory. The members stay in the mapping, so that a stored one is never copied. */
+#include "formats/npz.h"
+
+#include <string.h>
+#include <unzip.h>
+
+#include "base/text.h"
+#include "formats/scalar.h"
+#include "formats/signature.h"
+
+enum { LONGEST_NAME = 1023, LONGEST_LISTING = 600, ENCRYPTED_FLAG = 1, STORED = 0 };
+
+/* The mapping, as a file for minizip. */
+typedef struct {
+    bc_mapping mapping;
+    uint64_t position;
+} memory_file;
+
+static voidpf open_memory(voidpf file, const void *path, int mode) {
+    (void)path, (void)mode;
+    return file;
+}
+
+static uLong read_memory(voidpf opaque, voidpf stream, void *out, uLong size) {
+    (void)opaque;
+    memory_file *file = stream;
+    size_t left = file->mapping.size - file->position, count = size < left ? size : left;
+    memcpy(out, file->mapping.bytes + file->position, count);
+    file->position += count;
+    return (uLong)count;
+}
+
+static ZPOS64_T tell_memory(voidpf opaque, voidpf stream) {
+    (void)opaque;
+    return ((const memory_file *)stream)->position;
+}
+
+static long seek_memory(voidpf opaque, voidpf stream, ZPOS64_T offset, int origin) { /* `long` is minizip's choice */
+    (void)opaque;
+    memory_file *file = stream;
+    if (origin != ZLIB_FILEFUNC_SEEK_SET)
+        offset += origin == ZLIB_FILEFUNC_SEEK_END ? file->mapping.size : file->position;
+    if (offset > file->mapping.size)
+        return -1;
+    file->position = offset;
+    return 0;
+}
+
+static int report_success(voidpf opaque, voidpf stream) {
+    (void)opaque, (void)stream;
+    return 0;
+}
+
+static bc_status fail_damaged(const char *path, bc_error *err) {
+    return bc_fail(err, BC_ERR_INPUT,
+                   "%s: the file is cut off or damaged: it starts as an .npz archive, but does not end with a valid "
+                   "list of its arrays; download, copy or save it again",
+                   path);
+}
+
+typedef struct {
+    int arrays;
+    bool found, has_pickle;
+    unz64_file_pos position; /* of the array that was found */
+    bc_buffer listing;
+    char first[LONGEST_NAME + 1], nearest[LONGEST_NAME + 1];
+    bc_suggestion suggestion;
+} directory;
+
+static void note_member(unzFile zip, char *file_name, const char *wanted, directory *seen) {
+    seen->has_pickle |= bc_ends_with(file_name, ".pkl");
+    if (!bc_ends_with(file_name, ".npy"))
+        return;
+    bool named_in_full = wanted && strcmp(file_name, wanted) == 0;
+    size_t length = strlen(file_name) - strlen(".npy");
+    file_name[length] = '\0';
+    if (!wanted || named_in_full || strcmp(file_name, wanted) == 0)
+        seen->found = unzGetFilePos64(zip, &seen->position) == UNZ_OK;
+    if (seen->arrays++ == 0)
+        memcpy(seen->first, file_name, length + 1);
+    if (seen->listing.length < LONGEST_LISTING) {
+        bc_buffer_format(&seen->listing, "%s%s", seen->listing.length ? ", " : "", file_name);
+        bc_buffer_format(&seen->listing, "%s", seen->listing.length < LONGEST_LISTING ? "" : ", ...");
+    }
+    bc_suggest(&seen->suggestion, file_name);
+    if (seen->suggestion.best == file_name) /* the next name will overwrite it */
+        seen->suggestion.best = memcpy(seen->nearest, file_name, length + 1);
+}
+
+static bc_status read_directory(unzFile zip, const char *path, const char *wanted, directory *seen, bc_error *err) {
+    unz_global_info64 archive;
+    if (unzGetGlobalInfo64(zip, &archive) != UNZ_OK)
+        return fail_damaged(path, err);
+    for (uint64_t i = 0; i < archive.number_entry; i++) {
+        char file_name[LONGEST_NAME + 1] = {0};
+        if ((i == 0 ? unzGoToFirstFile(zip) : unzGoToNextFile(zip)) != UNZ_OK ||
+            unzGetCurrentFileInfo64(zip, NULL, file_name, LONGEST_NAME, NULL, 0, NULL, 0) != UNZ_OK)
+            return fail_damaged(path, err);
+        note_member(zip, file_name, wanted, seen);
+    }
+    return seen->listing.failed ? bc_fail_memory(err) : BC_OK;
+}
+
+static bc_status check_choice(const char *path, const char *wanted, const directory *seen, bc_error *err) {
+    if (seen->arrays == 0 && seen->has_pickle)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: this is a PyTorch pickle, " BC_PICKLE_REFUSAL
+                       "python -c \"import numpy, torch; numpy.save('out.npy', torch.load('%s').numpy())\"",
+                       path, path);
+    if (seen->arrays == 0)
+        return bc_fail(err, BC_ERR_INPUT, "%s: this zip archive holds no .npy array; unpack it and name a file in it",
+                       path);
+    if (!wanted && seen->arrays > 1)
+        return bc_fail(err, BC_ERR_INPUT, "%s: it holds %d arrays (%s); name one, as in %s:%s", path, seen->arrays,
+                       seen->listing.data, path, seen->first);
+    if (seen->found)
+        return BC_OK;
+    bc_error_set(err, BC_ERR_INPUT, "%s: it has no array '%s', only %s; ", path, seen->suggestion.typed,
+                 seen->listing.data);
+    if (seen->suggestion.best)
+        bc_error_append(err, "did you mean '%s'?", seen->suggestion.best);
+    else
+        bc_error_append(err, "name one of those");
+    return BC_ERR_INPUT;
+}
+
+static bc_status locate_member(unzFile zip, const char *path, bc_mapping archive, const unz64_file_pos *position,
+                               bc_stream_source *member, bc_error *err) {
+    unz_file_info64 info;
+    if (unzGoToFilePos64(zip, position) != UNZ_OK ||
+        unzGetCurrentFileInfo64(zip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
+        return fail_damaged(path, err);
+    if ((info.flag & ENCRYPTED_FLAG) || (info.compression_method != STORED && info.compression_method != Z_DEFLATED))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: the array is encrypted, or compressed with something other than deflate; save it again "
+                       "with np.savez or np.savez_compressed",
+                       path);
+    if (unzOpenCurrentFile2(zip, NULL, NULL, /* raw */ 1) != UNZ_OK)
+        return fail_damaged(path, err);
+    uint64_t offset = unzGetCurrentFileZStreamPos64(zip);
+    unzCloseCurrentFile(zip);
+    if (offset > archive.size || info.compressed_size > archive.size - offset)
+        return fail_damaged(path, err);
+    *member = (bc_stream_source){
+        .kind = info.compression_method == STORED ? BC_STREAM_PLAIN : BC_STREAM_DEFLATE,
+        .bytes = archive.bytes + offset,
+        .size = (size_t)info.compressed_size,
+        .checksum = (uint32_t)info.crc,
+    };
+    return BC_OK;
+}
+
+bc_status bc_npz_find(const char *path, bc_mapping archive, const char *name, bc_stream_source *member, bc_error *err) {
+    memory_file file = {.mapping = archive};
+    zlib_filefunc64_def functions = {
+        .zopen64_file = open_memory,
+        .zread_file = read_memory,
+        .ztell64_file = tell_memory,
+        .zseek64_file = seek_memory,
+        .zclose_file = report_success,
+        .zerror_file = report_success,
+        .opaque = &file,
+    };
+    unzFile zip = unzOpen2_64(path, &functions);
+    if (!zip)
+        return fail_damaged(path, err);
+    directory seen = {.suggestion.typed = name ? name : ""};
+    bc_status status = read_directory(zip, path, name, &seen, err);
+    if (status == BC_OK)
+        status = check_choice(path, name, &seen, err);
+    if (status == BC_OK)
+        status = locate_member(zip, path, archive, &seen.position, member, err);
+    bc_buffer_free(&seen.listing);
+    unzClose(zip);
+    return status;
+}

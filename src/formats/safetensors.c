@@ -1,0 +1,247 @@
+/* The file is the header's length in 8 bytes, the header, and the data. The header gives each tensor as
+ * "name": {"dtype": "F32", "shape": [10, 128], "data_offsets": [begin, end]}, counting from the start of the data. */
+#include "formats/safetensors.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "formats/scalar.h"
+#include "formats/signature.h"
+
+enum { LENGTH_BYTES = 8, LONGEST_HEADER = 100 * 1000 * 1000 /* the format's own limit */ };
+
+typedef struct {
+    const char *name, *type_name; /* inside the header */
+    bc_shape shape;
+    bool is_float;
+    bc_scalar_kind kind; /* if it is */
+    const uint8_t *bytes;
+} entry;
+
+struct bc_safetensors {
+    bc_pool pool;
+    const char *path;
+    bc_mapping mapping;
+    json_t *header;
+    entry *entries;
+    int count;
+};
+
+static bool find_float_kind(const char *type_name, bc_scalar_kind *kind) {
+    static const struct {
+        const char *name;
+        bc_scalar_kind kind;
+    } types[] = {{"F32", BC_SCALAR_F32}, {"F16", BC_SCALAR_F16}, {"BF16", BC_SCALAR_BF16}, {"F64", BC_SCALAR_F64}};
+    for (int i = 0; i < BC_COUNT(types); i++) {
+        if (strcmp(type_name, types[i].name) == 0) {
+            *kind = types[i].kind;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bc_status fail_foreign(const bc_safetensors *file, bc_error *err) {
+    bc_signature signature = bc_signature_of(file->mapping.bytes, file->mapping.size);
+    const char *failed_download = bc_signature_failed_download(signature);
+    if (failed_download)
+        return bc_fail(err, BC_ERR_INPUT, "%s: %s", file->path, failed_download);
+    bool from_numpy_or_keras = bc_ends_with(file->path, ".npz") || bc_ends_with(file->path, ".keras");
+    if (signature == BC_SIGNATURE_PICKLE || (signature == BC_SIGNATURE_ZIP && !from_numpy_or_keras))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: this looks like a PyTorch pickle, " BC_PICKLE_REFUSAL
+                       "python -c \"import torch, safetensors.torch as s; s.save_file(torch.load('%s'), "
+                       "'model.safetensors')\"",
+                       file->path, file->path);
+    return bc_fail(err, BC_ERR_INPUT,
+                   "%s: this is not a safetensors file, or it is cut off before its header; give a run's "
+                   "model.safetensors, or a file written by the safetensors package",
+                   file->path);
+}
+
+static bc_status fail_entry(const bc_safetensors *file, const char *name, const char *fault, bc_error *err) {
+    return bc_fail(err, BC_ERR_INPUT,
+                   "%s: the header is damaged: tensor '%s' %s; download, copy or save the file again", file->path, name,
+                   fault);
+}
+
+static bc_status parse_shape(const bc_safetensors *file, const json_t *dims, entry *tensor, bc_error *err) {
+    if (json_array_size(dims) > BC_MAX_RANK)
+        return bc_fail(err, BC_ERR_INPUT, "%s: tensor '%s' has more than %d axes; save the file without it", file->path,
+                       tensor->name, BC_MAX_RANK);
+    tensor->shape.rank = (int)json_array_size(dims);
+    bool valid = json_is_array(dims);
+    for (int axis = 0; axis < tensor->shape.rank; axis++) {
+        const json_t *dim = json_array_get(dims, (size_t)axis);
+        tensor->shape.dims[axis] = json_integer_value(dim);
+        valid &= json_is_integer(dim) && json_integer_value(dim) >= 0;
+    }
+    return valid ? BC_OK : fail_entry(file, tensor->name, "has no valid shape", err);
+}
+
+static bc_status parse_entry(const bc_safetensors *file, json_t *description, int64_t data_start, entry *tensor,
+                             bc_error *err) {
+    json_t *dims = NULL;
+    json_int_t begin = 0, end = 0;
+    if (json_unpack(description, "{s:s, s:o, s:[II!]}", "dtype", &tensor->type_name, "shape", &dims, "data_offsets",
+                    &begin, &end) != 0 ||
+        begin < 0 || end < begin)
+        return fail_entry(file, tensor->name, "lacks a valid dtype, shape or data_offsets", err);
+    BC_TRY(parse_shape(file, dims, tensor, err));
+
+    int64_t data_size = (int64_t)file->mapping.size - data_start;
+    if (end > data_size)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: the file is cut off: tensor '%s' ends at byte %s of the data, but only %s follow the "
+                       "header; download, copy or save it again",
+                       file->path, tensor->name, bc_count_text(end).text, bc_count_text(data_size).text);
+    tensor->bytes = file->mapping.bytes + data_start + begin;
+    tensor->is_float = find_float_kind(tensor->type_name, &tensor->kind);
+    int size = bc_scalar_size(tensor->kind);
+    if (tensor->is_float && ((end - begin) % size != 0 || (end - begin) / size != bc_shape_count(tensor->shape)))
+        return fail_entry(file, tensor->name, "has a size that does not fit its shape", err);
+    return BC_OK;
+}
+
+static bc_status parse_header(bc_safetensors *file, bc_error *err) {
+    const uint8_t *bytes = file->mapping.bytes;
+    uint64_t length = 0;
+    if (file->mapping.size > LENGTH_BYTES && bytes[LENGTH_BYTES] == '{')
+        memcpy(&length, bytes, LENGTH_BYTES);
+    if (length == 0 || length > LONGEST_HEADER)
+        return fail_foreign(file, err);
+    if (length > file->mapping.size - LENGTH_BYTES)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: the file is cut off: its header alone should have %s bytes, but the file has %s; download, "
+                       "copy or save it again",
+                       file->path, bc_count_text((int64_t)length).text,
+                       bc_count_text((int64_t)file->mapping.size).text);
+
+    json_error_t fault;
+    file->header = json_loadb((const char *)bytes + LENGTH_BYTES, length, JSON_REJECT_DUPLICATES, &fault);
+    if (!file->header)
+        return bc_fail(err, BC_ERR_INPUT, "%s: the header is damaged (%s); download, copy or save the file again",
+                       file->path, fault.text);
+    json_object_del(file->header, "__metadata__");
+    file->entries = bc_pool_alloc(&file->pool, json_object_size(file->header), sizeof *file->entries);
+    if (!file->entries)
+        return bc_fail_memory(err);
+    for (void *item = json_object_iter(file->header); item; item = json_object_iter_next(file->header, item)) {
+        entry *tensor = &file->entries[file->count++];
+        tensor->name = json_object_iter_key(item);
+        BC_TRY(parse_entry(file, json_object_iter_value(item), LENGTH_BYTES + (int64_t)length, tensor, err));
+    }
+    return BC_OK;
+}
+
+bc_status bc_safetensors_open(const char *path, bc_safetensors **file, bc_error *err) {
+    *file = NULL;
+    bc_safetensors *made = bc_alloc(1, sizeof *made);
+    if (!made)
+        return bc_fail_memory(err);
+    made->path = bc_pool_format(&made->pool, "%s", path);
+    bc_status status = made->path ? bc_file_map(path, &made->mapping, err) : bc_fail_memory(err);
+    if (status == BC_OK)
+        status = parse_header(made, err);
+    if (status == BC_OK)
+        *file = made;
+    else
+        bc_safetensors_close(made);
+    return status;
+}
+
+void bc_safetensors_close(bc_safetensors *file) {
+    if (!file)
+        return;
+    json_decref(file->header);
+    bc_file_unmap(&file->mapping);
+    bc_pool_free(&file->pool);
+    bc_free(file);
+}
+
+int bc_safetensors_count(const bc_safetensors *file) {
+    return file->count;
+}
+
+const char *bc_safetensors_name(const bc_safetensors *file, int index) {
+    return file->entries[index].name;
+}
+
+bc_shape bc_safetensors_shape(const bc_safetensors *file, int index) {
+    return file->entries[index].shape;
+}
+
+int bc_safetensors_find(const bc_safetensors *file, const char *name) {
+    for (int i = 0; i < file->count; i++)
+        if (strcmp(file->entries[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+bc_status bc_safetensors_read(const bc_safetensors *file, int index, float *values, bc_error *err) {
+    const entry *tensor = &file->entries[index];
+    if (!tensor->is_float)
+        return bc_fail(err, BC_ERR_INPUT, "%s: tensor '%s' is %s, not F32, F16, BF16 or F64; save it as float32",
+                       file->path, tensor->name, tensor->type_name);
+    bc_scalars_to_floats((bc_scalar_type){.kind = tensor->kind}, tensor->bytes, bc_scalar_size(tensor->kind),
+                         bc_shape_count(tensor->shape), values);
+    return BC_OK;
+}
+
+static int64_t tensor_bytes(const bc_named_tensor *tensor) {
+    return bc_shape_count(tensor->shape) * (int64_t)sizeof(float);
+}
+
+/* Jansson's functions accept a NULL from an allocation that failed, and pass the failure on. */
+static bool describe_tensor(json_t *header, const bc_named_tensor *tensor, json_int_t begin) {
+    json_t *dims = json_array();
+    bool made = true;
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        made &= json_array_append_new(dims, json_integer(tensor->shape.dims[axis])) == 0;
+    json_t *description = json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", dims, "data_offsets", begin,
+                                    (json_int_t)(begin + tensor_bytes(tensor)));
+    return json_object_set_new(header, tensor->name, description) == 0 && made;
+}
+
+static int append_json(const char *text, size_t length, void *buffer) {
+    bc_buffer_append(buffer, text, length);
+    return 0;
+}
+
+static void format_header(bc_buffer *out, const bc_named_tensor *tensors, int count) {
+    json_t *header = json_pack("{s:{s:s}}", "__metadata__", "format", "pt"); /* the layouts are PyTorch's */
+    json_int_t offset = 0;
+    for (int i = 0; i < count; i++) {
+        out->failed |= !describe_tensor(header, &tensors[i], offset);
+        offset += tensor_bytes(&tensors[i]);
+    }
+    out->failed |= json_dump_callback(header, append_json, out, JSON_COMPACT) != 0;
+    json_decref(header);
+    bc_buffer_format(out, "%*s", (int)(-out->length % 8), ""); /* other readers want the data aligned */
+}
+
+static bc_status append_all(bc_file_writer *writer, const bc_buffer *header, const bc_named_tensor *tensors, int count,
+                            bc_error *err) {
+    if (header->failed)
+        return bc_fail_memory(err);
+    uint64_t length = header->length;
+    BC_TRY(bc_file_append(writer, &length, LENGTH_BYTES, err));
+    BC_TRY(bc_file_append(writer, header->data, header->length, err));
+    for (int i = 0; i < count; i++)
+        BC_TRY(bc_file_append(writer, tensors[i].values, (size_t)tensor_bytes(&tensors[i]), err));
+    return BC_OK;
+}
+
+bc_status bc_safetensors_write(const char *path, const bc_named_tensor *tensors, int count, bc_error *err) {
+    bc_file_writer *writer = NULL;
+    BC_TRY(bc_file_begin(path, &writer, err));
+    bc_buffer header = {0};
+    format_header(&header, tensors, count);
+    bc_status status = append_all(writer, &header, tensors, count, err);
+    bc_buffer_free(&header);
+    if (status == BC_OK)
+        return bc_file_commit(writer, err);
+    bc_file_abandon(writer);
+    return status;
+}
