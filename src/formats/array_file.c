@@ -12,7 +12,9 @@
 static const char *split_name(char *location) {
     if (bc_path_exists(location))
         return NULL;
-    for (char *colon = strchr(location, ':'); colon; colon = strchr(colon + 1, ':')) {
+    for (char *colon = location + strlen(location); colon > location; colon--) {
+        if (*colon != ':')
+            continue;
         *colon = '\0';
         if (bc_ends_with(location, ".npz") || (bc_path_exists(location) && !bc_path_is_folder(location)))
             return colon + 1;
