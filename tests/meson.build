@@ -6,3 +6,5 @@ endif
 
 subdir('support')
 subdir('base')
+subdir('formats')
+subdir('data')
