@@ -5,7 +5,6 @@
 #include <unzip.h>
 
 #include "base/text.h"
-#include "formats/scalar.h"
 #include "formats/signature.h"
 
 enum { LONGEST_NAME = 1023, LONGEST_LISTING = 600, ENCRYPTED_FLAG = 1, STORED = 0 };
@@ -46,9 +45,15 @@ static long seek_memory(voidpf opaque, voidpf stream, ZPOS64_T offset, int origi
     return 0;
 }
 
-static int report_success(voidpf opaque, voidpf stream) {
+static int close_memory(voidpf opaque, voidpf stream) {
     (void)opaque, (void)stream;
     return 0;
+}
+
+/* Asked after a short read, which minizip would otherwise fill with zeros. */
+static int is_error(voidpf opaque, voidpf stream) {
+    (void)opaque, (void)stream;
+    return 1;
 }
 
 static bc_status fail_damaged(const char *path, bc_error *err) {
@@ -124,6 +129,44 @@ static bc_status check_choice(const char *path, const char *wanted, const direct
     return BC_ERR_INPUT;
 }
 
+/* A little-endian number of `size` bytes, or 0 if it lies beyond the end. */
+static uint64_t number_at(bc_mapping archive, uint64_t offset, size_t size) {
+    uint64_t number = 0;
+    if (offset <= archive.size && size <= archive.size - offset)
+        memcpy(&number, archive.bytes + offset, size);
+    return number;
+}
+
+typedef struct {
+    uint64_t offset, size;
+} extent;
+
+/* Where a member's bytes lie, from its directory entry; a size of UINT64_MAX if the entry is wrong. Minizip 1.1, which
+ * Debian 12 ships, ignores the zip64 field on 64-bit systems, and NumPy uses that field from 2 GiB on. */
+static extent find_extent(bc_mapping archive, uint64_t entry, const unz_file_info64 *info) {
+    enum { ENTRY_BYTES = 46, SIZE_AT = 24, PACKED_SIZE_AT = 20, HEADER_OFFSET_AT = 42, ZIP64_FIELD = 1 };
+    enum { HEADER_BYTES = 30, HEADER_MAGIC = 0x04034b50, NAME_LENGTH_AT = 26, EXTRA_LENGTH_AT = 28 };
+    uint64_t field = entry + ENTRY_BYTES + info->size_filename, fields_end = field + info->size_file_extra;
+    while (field < fields_end && number_at(archive, field, 2) != ZIP64_FIELD)
+        field += 4 + number_at(archive, field + 2, 2);
+
+    /* The zip64 field holds, in this order, those of the three numbers that are too large for the entry. */
+    const int places[] = {SIZE_AT, PACKED_SIZE_AT, HEADER_OFFSET_AT};
+    uint64_t numbers[3], next_wide = field + 4;
+    for (int i = 0; i < BC_COUNT(places); i++) {
+        numbers[i] = number_at(archive, entry + places[i], 4);
+        if (numbers[i] == UINT32_MAX && field < fields_end) {
+            numbers[i] = number_at(archive, next_wide, 8);
+            next_wide += 8;
+        }
+    }
+    uint64_t packed_size = numbers[1], header = numbers[2];
+    if (number_at(archive, header, 4) != HEADER_MAGIC)
+        return (extent){0, UINT64_MAX};
+    uint64_t skipped = number_at(archive, header + NAME_LENGTH_AT, 2) + number_at(archive, header + EXTRA_LENGTH_AT, 2);
+    return (extent){header + HEADER_BYTES + skipped, packed_size};
+}
+
 static bc_status locate_member(unzFile zip, const char *path, bc_mapping archive, const unz64_file_pos *position,
                                bc_stream_source *member, bc_error *err) {
     unz_file_info64 info;
@@ -135,16 +178,13 @@ static bc_status locate_member(unzFile zip, const char *path, bc_mapping archive
                        "%s: the array is encrypted, or compressed with something other than deflate; save it again "
                        "with np.savez or np.savez_compressed",
                        path);
-    if (unzOpenCurrentFile2(zip, NULL, NULL, /* raw */ 1) != UNZ_OK)
-        return fail_damaged(path, err);
-    uint64_t offset = unzGetCurrentFileZStreamPos64(zip);
-    unzCloseCurrentFile(zip);
-    if (offset > archive.size || info.compressed_size > archive.size - offset)
+    extent packed = find_extent(archive, position->pos_in_zip_directory, &info);
+    if (packed.offset > archive.size || packed.size > archive.size - packed.offset)
         return fail_damaged(path, err);
     *member = (bc_stream_source){
         .kind = info.compression_method == STORED ? BC_STREAM_PLAIN : BC_STREAM_DEFLATE,
-        .bytes = archive.bytes + offset,
-        .size = (size_t)info.compressed_size,
+        .bytes = archive.bytes + packed.offset,
+        .size = (size_t)packed.size,
         .checksum = (uint32_t)info.crc,
     };
     return BC_OK;
@@ -157,8 +197,8 @@ bc_status bc_npz_find(const char *path, bc_mapping archive, const char *name, bc
         .zread_file = read_memory,
         .ztell64_file = tell_memory,
         .zseek64_file = seek_memory,
-        .zclose_file = report_success,
-        .zerror_file = report_success,
+        .zclose_file = close_memory,
+        .zerror_file = is_error,
         .opaque = &file,
     };
     unzFile zip = unzOpen2_64(path, &functions);
