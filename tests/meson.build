@@ -6,5 +6,6 @@ endif
 
 subdir('support')
 subdir('base')
+subdir('graph')
 subdir('formats')
 subdir('data')

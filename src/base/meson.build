@@ -1,4 +1,4 @@
-base_needs = [dependency('threads'), dependency('openmp'), dependency('dl'), cc.find_library('m')]
+base_needs = [dependency('threads'), dependency('openmp'), cc.find_library('dl', required: false), cc.find_library('m')]
 
 base_dep = declare_dependency(
   link_with: static_library(
