@@ -1,0 +1,30 @@
+/* The `model` section: a chain of layers with every shape worked out, and its lowering to ops. */
+#pragma once
+
+#include "layers/layer.h"
+
+/* Its memory belongs to the document. */
+typedef struct {
+    bc_shape input, output;
+    bc_layer *layers;
+    int layer_count;
+    /* All weights lie in one array of floats: the trainable ones first, in the order of the backward pass. */
+    int64_t trainable_floats, weight_floats;
+    const char *weights_path; /* the starting weights, or NULL */
+} bc_network;
+
+/* Rewrites each entry of a `layers` list as `{kind: {name: NAME, ...}}`, so that --set can find it. */
+bc_status bc_name_layers(bc_document *document, bc_node *list, bc_error *err);
+
+void bc_read_network(bc_options *section, bc_network *network);
+
+int64_t bc_layer_parameters(const bc_layer *layer);
+
+/* Whether the layer ends in softmax or sigmoid. */
+bool bc_gives_probabilities(const bc_layer *layer);
+
+/* The largest batch whose every activation stays within BC_MAX_ELEMENTS, and the layer that sets the limit. */
+int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **largest);
+
+/* Emits the forward pass. With `logits`, a closing softmax or sigmoid is left out. */
+bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits);
