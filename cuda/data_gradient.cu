@@ -1,0 +1,79 @@
+/* The gradient of a convolution with respect to its input.
+ *
+ * With a stride, an input pixel meets only some of the taps. Pixels that meet the same ones form a phase, and each
+ * phase is a small convolution of dy, with stride 1, in which nothing is multiplied by an inserted zero. */
+#include "gemm/gemm.cuh"
+
+/* One phase along one axis. Its i-th pixel is at i * stride + index, and meets the taps first_tap + t * tap_step. */
+struct Phase {
+    uint32_t index, first_tap, taps;
+    PatchAxis of_dy;
+};
+
+/* Tap r reaches position p from output (p + pad - r * dilation) / stride, if that division is exact. */
+BC_DEVICE Phase find_phase(uint32_t index, const bc_phase_axis &axis, uint32_t size, uint32_t dilation, uint32_t pad,
+                           uint32_t outputs) {
+    uint32_t whole_strides = index + pad, remainder = peel(whole_strides, axis.stride);
+    uint32_t first_tap = 0, taps = 0, origin = 0;
+#pragma unroll 1
+    for (uint32_t tap = 0; taps == 0 && tap < min(size, axis.tap_step.value); tap++) {
+        uint32_t strides_back = tap * dilation;
+        if (peel(strides_back, axis.stride) == remainder) {
+            first_tap = tap;
+            taps = bc_quotient(size - 1 - tap, axis.tap_step) + 1;
+            origin = whole_strides - strides_back;
+        }
+    }
+    return {index, first_tap, taps, {outputs, 1, origin, 0 - axis.pixel_step}};
+}
+
+/* The weights that one phase meets: a line of channels for each (r, s, filter). */
+struct PhaseWeights : Matrix {
+    bc_divisor filters, taps_w;
+    uint32_t first_tap, per_filter, per_r, per_s; /* in floats */
+
+    BC_DEVICE Line line(uint32_t index) const {
+        bool real = index < lines;
+        uint32_t filter = peel(index, filters), s = peel(index, taps_w), r = index;
+        return {first_tap + filter * per_filter + r * per_r + s * per_s, real};
+    }
+};
+
+/* Math:    dx[pixel][c] = sum over the phase's (r, s) and all f of dy[pixel moved back by (r, s)][f] * weights[f][r][s][c],
+ *          times the derivative of the activation that made x. A phase that meets no tap stores zeros.
+ * Mapping: a block owns a tile of one phase's pixels by channels, and one split of the sum. The phases of the same
+ *          pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
+ * Limit:   arithmetic on wide layers; with few channels, the copies of dy.
+ * Needs:   channels and filters multiples of WIDTH. */
+template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void data_gradient(const bc_gemm_args &args) {
+    const bc_window &w = args.conv.window;
+    Gemm<MATH, Tile, WIDTH, KMajor<Tile::ROWS>, MnMajor<Tile::COLUMNS>> gemm(args);
+    uint32_t phase_x = peel(gemm.row_tile, args.across.phases), phase_y = peel(gemm.row_tile, args.down.phases);
+    Phase down = find_phase(phase_y, args.down, w.size_h, w.dilation_h, w.pad_top, w.out_h);
+    Phase across = find_phase(phase_x, args.across, w.size_w, w.dilation_w, w.pad_left, w.out_w);
+
+    uint32_t depth = down.taps * across.taps * args.conv.filters, channels = w.c, tap_row = w.size_w * channels;
+    bc_divisor taps_w = args.taps_w;
+    if (across.taps != taps_w.value)
+        taps_w = args.fewer_taps_w;
+    Patches dy = {global(args.a), args.rows,     depth,      args.grid_h, args.grid_w,
+                  taps_w,         args.channels, down.of_dy, across.of_dy};
+    PhaseWeights weights = {{global(args.b), depth, channels},
+                            args.channels,
+                            taps_w,
+                            down.first_tap * tap_row + across.first_tap * channels,
+                            w.size_h * tap_row,
+                            args.down.tap_step.value * tap_row,
+                            args.across.tap_step.value * channels};
+    gemm.multiply(dy, weights, depth);
+
+    /* Every phase has the grid of the largest, so the last row or column of some lies outside the image. */
+    gemm.template store<FUSES_DERIVATIVE>([&](uint32_t row) {
+        bool real = row < args.rows;
+        uint32_t x = peel(row, args.grid_w) * w.stride_w + across.index;
+        uint32_t y = peel(row, args.grid_h) * w.stride_h + down.index;
+        return Place{((row * w.h + y) * w.w + x) * channels, real && y < w.h && x < w.w};
+    });
+}
+
+BC_DATA_GRADIENT_KERNELS(BC_DEFINE_GEMM)

@@ -1,0 +1,36 @@
+/* The gradient of a convolution with respect to its weights and its bias. */
+#include "gemm/gemm.cuh"
+
+/* Math:    dweights[f][r, s, c] = sum over pixels of dy[pixel][f] * patch[pixel][r, s, c];
+ *          dbias[f] = sum over pixels of dy[pixel][f], always in fp32.
+ * Mapping: a block owns a tile of filters by weights, and one split of the pixels. There are many pixels and few tiles,
+ *          so it is the splits that fill the card. Lines of both operands cross k. In the first column of tiles,
+ *          thread f also adds up filter f of each panel of dy, which is in shared memory anyway.
+ * Limit:   arithmetic on wide layers; with few filters, the copies of the patches.
+ * Needs:   channels and filters multiples of WIDTH. */
+template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void weight_gradient(const bc_gemm_args &args) {
+    static_assert(Tile::ROWS <= BC_GEMM_THREADS, "each filter of the tile has a thread for its bias");
+    using PanelA = MnMajor<Tile::ROWS>;
+    Gemm<MATH, Tile, WIDTH, PanelA, MnMajor<Tile::COLUMNS>> gemm(args);
+
+    uint32_t filter = gemm.row_tile * Tile::ROWS + threadIdx.x;
+    bool sums_bias = args.bias_gradient && gemm.first_column == 0 && threadIdx.x < Tile::ROWS && filter < args.rows;
+    float bias_gradient = 0.0f;
+
+    Matrix dy = {global(args.a), args.depth, args.rows};
+    gemm.multiply(dy, input_patches(args, args.b, args.depth, args.columns), args.depth, [&](const float *panel) {
+        if (!sums_bias)
+            return;
+        float of_panel = 0.0f;
+#pragma unroll
+        for (int k = 0; k < STEP; k++)
+            of_panel += panel[PanelA::offset(k, threadIdx.x)];
+        bias_gradient += of_panel;
+    });
+
+    if (sums_bias)
+        global(args.bias_gradient)[size_t(blockIdx.y) * args.split_stride + filter] = bias_gradient;
+    gemm.template store<FUSES_NOTHING>();
+}
+
+BC_WEIGHT_GRADIENT_KERNELS(BC_DEFINE_GEMM)
