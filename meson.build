@@ -12,5 +12,6 @@ cc = meson.get_compiler('c')
 add_project_arguments('-Wshadow', '-Wvla', '-fno-math-errno', '-fno-trapping-math', language: 'c')
 src_include = include_directories('src')
 
+subdir('cuda')
 subdir('src')
 subdir('tests')

@@ -8,7 +8,7 @@
 
 /* Expands one row of BC_PLAIN_KERNELS. */
 #define BC_DEFINE_KERNEL(family, name, Arguments, function)                                                            \
-    extern "C" __global__ void __launch_bounds__(BC_BLOCK_THREADS) bc_##name(const Arguments args) {                   \
+    extern "C" __global__ void __launch_bounds__(BC_BLOCK_THREADS) bc_##name##_kernel(const Arguments args) {          \
         function(args);                                                                                                \
     }
 
@@ -32,9 +32,7 @@ BC_DEVICE uint32_t peel(uint32_t &index, bc_divisor extent) {
 }
 
 /* Neighbouring elements, aligned so that one instruction moves them all. */
-template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Pack {
-    T at[WIDTH];
-};
+template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Pack { T at[WIDTH]; };
 
 using Quad = Pack<float, 4>;
 

@@ -39,8 +39,8 @@ struct PhaseWeights : Matrix {
     }
 };
 
-/* Math:    dx[pixel][c] = sum over the phase's (r, s) and all f of dy[pixel moved back by (r, s)][f] * weights[f][r][s][c],
- *          times the derivative of the activation that made x. A phase that meets no tap stores zeros.
+/* Math:    dx[pixel][c] = sum over the phase's (r, s) and all f of dy[pixel moved back by (r, s)][f] *
+ * weights[f][r][s][c], times the derivative of the activation that made x. A phase that meets no tap stores zeros.
  * Mapping: a block owns a tile of one phase's pixels by channels, and one split of the sum. The phases of the same
  *          pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
  * Limit:   arithmetic on wide layers; with few channels, the copies of dy.

@@ -63,7 +63,7 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
 
 /* Rows are filters and columns are the weights of one filter. */
 #define BC_FILTER_TILES(X, pass, math) \
-    X(pass, math, 64, 128, 1, 4, 2) \
+    X(pass, math, 64, 128, 2, 4, 2) \
     X(pass, math, 32,  64, 1, 4, 4) \
     X(pass, math, 16,  64, 1, 4, 4) \
     X(pass, math, 32,  64, 1, 1, 4) \

@@ -107,7 +107,8 @@ template <int CHANNELS> struct Average {
 };
 
 /* Takes one slice of the real pixels in a window, in reading order. */
-template <class Kind> BC_DEVICE void scan_window(const bc_pool_args &args, Position at, const Sharers &sharers, Kind &result) {
+template <class Kind>
+BC_DEVICE void scan_window(const bc_pool_args &args, Position at, const Sharers &sharers, Kind &result) {
     const bc_window &w = args.pooling.window;
     int32_t top = at.y * w.stride_h - w.pad_top, left = at.x * w.stride_w - w.pad_left;
     int32_t first_x = max(left, 0), y = max(top, 0), x = first_x;

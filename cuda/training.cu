@@ -149,7 +149,8 @@ BC_DEVICE void element_loss(const bc_loss_args &args) {
     bc_loss_sums mine = {};
     for (uint32_t index = thread_in_grid(); index < count; index += gridDim.x * BC_BLOCK_THREADS) {
         uint32_t row = index, column = peel(row, args.columns);
-        float target = args.classes ? float(global<uint32_t>(args.targets)[row] == column) : global(args.targets)[index];
+        float target =
+            args.classes ? float(global<uint32_t>(args.targets)[row] == column) : global(args.targets)[index];
         bc_element_result result = bc_element_loss(&args.loss, global(args.outputs)[index], target);
         if (args.gradient)
             global(args.gradient)[index] = result.slope * per_element;

@@ -8,10 +8,7 @@
 
 template <bc_math MATH, class Tile, int WIDTH, class PanelA, class PanelB> class Gemm {
     static constexpr int STAGE = PanelA::FLOATS + PanelB::FLOATS;
-    static constexpr int RING = STAGES<STAGE> * STAGE;
-    /* Warps that stand side by side cannot leave in separate slabs, so their tile must fit whole. */
-    static constexpr int LEAST_SLAB = Tile::WARP_ROWS * (Tile::COLUMNS + 4);
-    static constexpr int SHARED_FLOATS = RING > LEAST_SLAB ? RING : LEAST_SLAB;
+    static constexpr int SHARED_FLOATS = STAGES<STAGE> * STAGE;
 
     const bc_gemm_args &args;
     Product<MATH, Tile, PanelA, PanelB> product;
@@ -42,7 +39,8 @@ template <bc_math MATH, class Tile, int WIDTH, class PanelA, class PanelB> class
         });
     }
 
-    template <class SourceA, class SourceB> BC_DEVICE void multiply(const SourceA &a, const SourceB &b, uint32_t depth) {
+    template <class SourceA, class SourceB>
+    BC_DEVICE void multiply(const SourceA &a, const SourceB &b, uint32_t depth) {
         multiply(a, b, depth, [](const float *) {});
     }
 

@@ -1,0 +1,136 @@
+/* Opening and closing a card. */
+#include "gpu/gpu.h"
+
+#include <stdio.h>
+
+#include "gpu/card.h"
+
+enum { IMITATED_SM_COUNT = 46 }; /* of the RTX 2080 and the RTX 3070, which BARECUDA_CUDA_ARCH plans for */
+
+typedef struct {
+    char name[80];
+    int arch, sm_count;
+} card_facts;
+
+static bc_status find_device(bc_card *card, int ordinal, card_facts *facts, bc_error *err) {
+    const bc_driver *driver = &card->driver;
+    int count = 0, major = 0, minor = 0;
+    BC_TRY(BC_CU(driver, cuDeviceGetCount, &count));
+    if (ordinal < 0 || ordinal >= count)
+        return bc_fail(err, BC_ERR_DEVICE,
+                       "there is no card %d: the driver sees %d, numbered from 0; "
+                       "check nvidia-smi -L and CUDA_VISIBLE_DEVICES",
+                       ordinal, count);
+    BC_TRY(BC_CU(driver, cuDeviceGet, &card->device, ordinal));
+    BC_TRY(BC_CU(driver, cuDeviceGetName, facts->name, (int)sizeof facts->name - 1, card->device));
+    BC_TRY(BC_CU(driver, cuDeviceGetAttribute, &major, BC_CU_ATTRIBUTE_MAJOR, card->device));
+    BC_TRY(BC_CU(driver, cuDeviceGetAttribute, &minor, BC_CU_ATTRIBUTE_MINOR, card->device));
+    BC_TRY(BC_CU(driver, cuDeviceGetAttribute, &facts->sm_count, BC_CU_ATTRIBUTE_SM_COUNT, card->device));
+    facts->arch = 10 * major + minor;
+    return BC_OK;
+}
+
+static bc_status choose_precision(bc_precision wanted, const card_facts *facts, bc_code_choice code,
+                                  bc_precision *precision, bc_error *err) {
+    bool has_tf32 = code.arch >= BC_TF32_ARCH;
+    *precision = has_tf32 && wanted != BC_PRECISION_FP32 ? BC_PRECISION_TF32 : BC_PRECISION_FP32;
+    if (has_tf32 || wanted != BC_PRECISION_TF32)
+        return BC_OK;
+    if (facts->arch < BC_TF32_ARCH || code.forced)
+        return bc_fail(err, BC_ERR_DEVICE,
+                       "precision tf32 needs sm_80 (RTX 30 series) or later, and %s runs as sm_%d; "
+                       "set precision to auto or fp32",
+                       facts->name, code.arch);
+    return bc_fail(err, BC_ERR_DEVICE,
+                   "this build has only sm_%d code for %s, which lacks tf32; "
+                   "rebuild with -Dcuda_archs=%d, or set precision to auto or fp32",
+                   code.arch, facts->name, facts->arch);
+}
+
+static void describe(bc_card *card, const bc_gpu_options *options, const card_facts *facts, bc_code_choice code) {
+    bc_backend *backend = &card->backend;
+    if (options->simulated)
+        snprintf(backend->id, sizeof backend->id, "sim:sm_%d", facts->arch);
+    else
+        snprintf(backend->id, sizeof backend->id, "cuda:%d", options->ordinal);
+
+    bc_phrase how = {""};
+    if (code.forced)
+        snprintf(how.text, sizeof how.text, ", running sm_%d PTX planned for %d SMs (BARECUDA_CUDA_ARCH)", code.arch,
+                 card->target.sm_count);
+    else if (code.from_ptx || code.arch != facts->arch)
+        snprintf(how.text, sizeof how.text, ", running sm_%d %s", code.arch, code.from_ptx ? "PTX" : "code");
+    snprintf(backend->description, sizeof backend->description, "%s, sm_%d, %d SMs%.80s", facts->name, facts->arch,
+             facts->sm_count, how.text);
+}
+
+static bc_status start(bc_card *card, bc_code_choice code, bc_error *err) {
+    const bc_driver *driver = &card->driver;
+    bc_cu_context *context = NULL;
+    BC_TRY(BC_CU(driver, cuDevicePrimaryCtxRetain, &context, card->device));
+    card->context = context;
+    BC_TRY(bc_card_enter(card, err));
+    BC_TRY(BC_CU(driver, cuStreamCreate, &card->stream, BC_CU_STREAM_NON_BLOCKING));
+    BC_TRY(BC_CU(driver, cuStreamCreate, &card->copy_stream, BC_CU_STREAM_NON_BLOCKING));
+    return bc_code_load(&card->code, driver, code, card->target.math, err);
+}
+
+static bc_status open_card(bc_card *card, const bc_gpu_options *options, bool *no_card, bc_error *err) {
+    bc_driver *driver = &card->driver;
+    if (options->simulated) {
+        BC_TRY(bc_code_require(err));
+        BC_TRY(bc_driver_open_simulator(driver, options->simulated_arch, err));
+    } else {
+        BC_TRY(bc_driver_open(driver, no_card, err));
+    }
+    card->backend.simulated = driver->cuSimLastError != NULL;
+    if (driver->cuSimSetThreads)
+        driver->cuSimSetThreads(options->simulator_threads);
+
+    card_facts facts = {0};
+    BC_TRY(find_device(card, options->ordinal, &facts, err));
+    if (options->simulated && options->simulated_arch && options->simulated_arch != facts.arch)
+        return bc_fail(err, BC_ERR_DEVICE, "the simulator is in use as sm_%d; close that before opening it as sm_%d",
+                       facts.arch, options->simulated_arch);
+    bc_code_choice code;
+    BC_TRY(bc_code_choose(facts.arch, &code, err));
+    BC_TRY(choose_precision(options->precision, &facts, code, &card->backend.precision, err));
+    card->target.math = card->backend.precision == BC_PRECISION_TF32 ? BC_MATH_tf32 : BC_MATH_fp32;
+    card->target.sm_count = code.forced ? IMITATED_SM_COUNT : facts.sm_count;
+    describe(card, options, &facts, code);
+    return start(card, code, err);
+}
+
+static void close_card(bc_backend *self) {
+    bc_card *card = (bc_card *)self;
+    const bc_driver *driver = &card->driver;
+    if (card->context) {
+        bc_card_close_feed(card);
+        bc_code_unload(&card->code, driver);
+        if (card->copy_stream)
+            driver->cuStreamDestroy(card->copy_stream);
+        if (card->stream)
+            driver->cuStreamDestroy(card->stream);
+        driver->cuCtxSetCurrent(NULL);
+        driver->cuDevicePrimaryCtxRelease(card->device);
+    }
+    bc_free(card);
+}
+
+bc_status bc_gpu_open(const bc_gpu_options *options, bc_backend **backend, bool *no_card, bc_error *err) {
+    *backend = NULL;
+    *no_card = false;
+    bc_card *card = bc_alloc(1, sizeof *card);
+    if (!card)
+        return bc_fail_memory(err);
+    bc_card_offer_transfers(&card->backend);
+    bc_card_offer_replay(&card->backend);
+    card->backend.close = close_card;
+
+    bc_status status = open_card(card, options, no_card, err);
+    if (status == BC_OK)
+        *backend = &card->backend;
+    else
+        close_card(&card->backend);
+    return status;
+}

@@ -1,0 +1,22 @@
+embedded_fatbins = []
+foreach family, fatbin : fatbins
+  embedded_fatbins += custom_target(
+    family + '-fatbin.o',
+    input: ['embed.c', fatbin],
+    output: family + '-fatbin.o',
+    command: [cc.cmd_array(), '-c', '@INPUT0@', '-o', '@OUTPUT@', '-DFAMILY="' + family + '"', '-DFATBIN="@INPUT1@"'],
+  )
+endforeach
+
+gpu_dep = declare_dependency(
+  link_with: static_library(
+    'gpu',
+    files('code.c', 'driver.c', 'gpu.c', 'kernel_table.c', 'plan.c', 'plan_conv.c', 'replay.c', 'transfer.c'),
+    embedded_fatbins,
+    c_args: '-DBC_HAVE_KERNELS=@0@'.format(have_kernels.to_int()),
+    include_directories: cuda_include,
+    dependencies: graph_dep,
+  ),
+  include_directories: cuda_include,
+  dependencies: graph_dep,
+)
