@@ -18,16 +18,16 @@ nvcc_flags += ['-I' + meson.current_source_dir(), '-I' + meson.project_source_ro
 if get_option('nvcc_host_compiler') != ''
   nvcc_flags += ['-ccbin', get_option('nvcc_host_compiler')]
 endif
-if get_option('cuda_archs').length() == 0
-  error('cuda_archs is empty: name an architecture, as in -Dcuda_archs=75,86, or set -Dcuda=disabled')
+if get_option('gpu_archs').length() == 0
+  error('gpu_archs is empty: name an architecture, as in -Dgpu_archs=75,86, or set -Dcuda=disabled')
 endif
-foreach arch : get_option('cuda_archs')
+foreach arch : get_option('gpu_archs')
   nvcc_flags += ['-gencode', 'arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(arch)]
 endforeach
 
 probe = run_command(nvcc, nvcc_flags, files('probe.cu'), '-o', meson.current_build_dir() / 'probe.fatbin', check: false)
 if probe.returncode() != 0
-  complaint = 'nvcc cannot build the kernels (see the options nvcc, nvcc_host_compiler and cuda_archs):\n'
+  complaint = 'nvcc cannot build the kernels (see the options nvcc, nvcc_host_compiler and gpu_archs):\n'
   if cuda_required
     error(complaint + probe.stderr())
   endif

@@ -3,7 +3,7 @@
 #error "nvcc 12.4 or later is needed"
 #endif
 #if __CUDA_ARCH__ < 750
-#error "cuda_archs must be 75 or higher"
+#error "gpu_archs must be 75 or higher"
 #endif
 
 extern "C" __global__ void bc_probe(float *x) {

@@ -68,7 +68,7 @@ static bc_status choose_forced(const char *name, int card_arch, bc_code_choice *
                        card_arch);
     if (!newest_arch(KIND_PTX, (int)arch, (int)arch))
         return bc_fail(err, BC_ERR_DEVICE,
-                       "BARECUDA_CUDA_ARCH is %s, but this build has no code for that; rebuild with -Dcuda_archs=75,86",
+                       "BARECUDA_CUDA_ARCH is %s, but this build has no code for that; rebuild with -Dgpu_archs=75,86",
                        name);
     *choice = (bc_code_choice){.arch = (int)arch, .from_ptx = true, .forced = true};
     return BC_OK;
@@ -89,7 +89,7 @@ bc_status bc_code_choose(int card_arch, bc_code_choice *choice, bc_error *err) {
     int cubin = newest_arch(KIND_CUBIN, card_arch / 10 * 10, card_arch);
     *choice = (bc_code_choice){.arch = cubin ? cubin : newest_arch(KIND_PTX, 0, card_arch), .from_ptx = !cubin};
     if (!choice->arch)
-        return bc_fail(err, BC_ERR_DEVICE, "this build has no code for an sm_%d card; rebuild with -Dcuda_archs=%d",
+        return bc_fail(err, BC_ERR_DEVICE, "this build has no code for an sm_%d card; rebuild with -Dgpu_archs=%d",
                        card_arch, card_arch);
     return BC_OK;
 }

@@ -43,7 +43,7 @@ static bc_status choose_precision(bc_precision wanted, const card_facts *facts, 
                        facts->name, code.arch);
     return bc_fail(err, BC_ERR_DEVICE,
                    "this build has only sm_%d code for %s, which lacks tf32; "
-                   "rebuild with -Dcuda_archs=%d, or set precision to auto or fp32",
+                   "rebuild with -Dgpu_archs=%d, or set precision to auto or fp32",
                    code.arch, facts->name, facts->arch);
 }
 
