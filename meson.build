@@ -14,4 +14,16 @@ src_include = include_directories('src')
 
 subdir('cuda')
 subdir('src')
+
+# The trainer looks for the simulator in its own folder.
+sim_library = shared_library(
+  'barecuda-sim',
+  sim_sources,
+  c_args: sim_arguments + ['-frounding-math'],
+  link_with: sim_simd_builds,
+  dependencies: base_dep,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+)
+
 subdir('tests')

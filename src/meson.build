@@ -1,5 +1,6 @@
 # Each folder defines NAME_dep and may use only the folders above it.
 subdir('base')
+subdir('sim')
 subdir('formats')
 subdir('data')
 subdir('ops')

@@ -7,5 +7,6 @@ endif
 subdir('support')
 subdir('base')
 subdir('graph')
+subdir('sim')
 subdir('formats')
 subdir('data')

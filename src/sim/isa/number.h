@@ -1,0 +1,35 @@
+/* Between floating-point values and their bits. */
+#pragma once
+
+#include "sim/program.h"
+
+#include <string.h>
+
+/* A card gives this one NaN, whatever NaN went in. Hosts differ, so every f32 result is made to match. */
+#define BC_SIM_NAN 0x7FFFFFFFu
+
+/* The bits of an f32 that a tensor core reads. */
+#define BC_SIM_TF32_BITS 0xFFFFE000u
+
+static inline float bc_sim_f32(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint32_t bc_sim_f32_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return value != value ? BC_SIM_NAN : bits;
+}
+
+/* To nearest, ties away from zero. */
+static inline uint32_t bc_sim_round_tf32(uint32_t bits) {
+    return ((bits & 0x7FFFFFFF) > 0x7F800000 ? BC_SIM_NAN : bits + 0x1000) & BC_SIM_TF32_BITS;
+}
+
+/* The value of an f16, bf16, f32 or f64, after the instruction's .ftz. A double holds any of them exactly. */
+double bc_sim_to_real(const bc_sim_instruction *op, bc_sim_type type, uint64_t bits);
+
+/* Rounds to one of those types in the host's current mode, with the instruction's .sat and .ftz. */
+uint64_t bc_sim_from_real(const bc_sim_instruction *op, bc_sim_type type, double value);

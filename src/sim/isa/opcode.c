@@ -1,0 +1,65 @@
+#include "sim/isa/opcode.h"
+
+#include "base/processor.h"
+#include "base/system.h"
+#include "sim/machine/warp.h"
+
+#include <string.h>
+
+bool bc_sim_run_formula(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    uint64_t in[4] = {0};
+    for (; lanes; lanes &= lanes - 1) {
+        int lane = bc_sim_first_lane(lanes);
+        for (int i = 1; i < op->operand_count; i++)
+            in[i - 1] = bc_sim_read_lane(warp, op, i, lane);
+        bc_sim_write_lane(warp, op, 0, lane, op->formula(op, in));
+    }
+    return true;
+}
+
+/* One build of the files in simd/. */
+typedef struct {
+    const bc_sim_opcode *shortcuts, *access, *async, *matrix;
+} simd_build;
+
+#define DECLARE_BUILD(simd)                                                                                            \
+    extern const bc_sim_opcode bc_sim_shortcut_opcodes_##simd[], bc_sim_access_opcodes_##simd[],                       \
+        bc_sim_async_opcodes_##simd[], bc_sim_matrix_opcodes_##simd[];                                                 \
+    static const simd_build simd = {bc_sim_shortcut_opcodes_##simd, bc_sim_access_opcodes_##simd,                      \
+                                    bc_sim_async_opcodes_##simd, bc_sim_matrix_opcodes_##simd}
+
+DECLARE_BUILD(portable);
+#ifdef __x86_64__
+DECLARE_BUILD(avx2);
+DECLARE_BUILD(avx512);
+#endif
+
+typedef enum { OFF, PORTABLE, AVX2, AVX512, LEVELS } simd_level;
+
+static const simd_build *best_build(simd_level ceiling) {
+#ifdef __x86_64__
+    if (ceiling >= AVX512 && bc_processor_has_avx512())
+        return &avx512;
+    if (ceiling >= AVX2 && bc_processor_has_avx2())
+        return &avx2;
+#endif
+    (void)ceiling;
+    return &portable;
+}
+
+bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault) {
+    static const char *const names[LEVELS] = {"off", "portable", "avx2", "avx512"};
+    static const bc_sim_opcode no_rows[] = {{0}};
+    const char *wanted = bc_environment("BARECUDA_SIM_SIMD");
+    simd_level ceiling = wanted ? OFF : AVX512;
+    while (wanted && ceiling < LEVELS && strcmp(wanted, names[ceiling]) != 0)
+        ceiling++;
+    if (ceiling == LEVELS)
+        return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "BARECUDA_SIM_SIMD is '%s'; use off, portable, avx2 or avx512",
+                           wanted);
+    const simd_build *build = best_build(ceiling);
+    *isa = (bc_sim_isa){{ceiling == OFF ? no_rows : build->shortcuts, build->access, build->async, build->matrix,
+                         bc_sim_integer_opcodes, bc_sim_float_opcodes, bc_sim_move_opcodes, bc_sim_control_opcodes,
+                         bc_sim_atomic_opcodes}};
+    return true;
+}

@@ -1,0 +1,45 @@
+/* From a kernel's address to the host's bytes, for one lane, with every check. */
+#pragma once
+
+#include "sim/machine/warp.h"
+
+/* A memory access, as the instruction asks for it. */
+typedef struct {
+    int operand; /* which one holds the address */
+    int32_t offset;
+    bc_sim_space space;
+    uint32_t bytes;
+    uint32_t alignment;
+    bool write;
+} bc_sim_access;
+
+/* Where a lane's address points. */
+typedef struct {
+    bc_sim_space space;          /* never generic */
+    uint64_t address;            /* within that space */
+    const bc_sim_region *region; /* the nearest, or NULL */
+} bc_sim_place;
+
+static inline bc_sim_place bc_sim_place_of(const bc_sim_warp *warp, const bc_sim_instruction *op,
+                                           const bc_sim_access *access, int lane) {
+    const bc_sim_block *block = warp->block;
+    const uint32_t *words = bc_sim_input(warp, op, access->operand);
+    uint64_t high = bc_sim_is_wide(op, access->operand) ? words[BC_SIM_LANES + lane] : 0;
+    bc_sim_place place = {access->space, (high << 32 | words[lane]) + (uint64_t)(int64_t)access->offset, NULL};
+    if (place.space == BC_SIM_GENERIC) {
+        uint64_t window = place.address >> 32;
+        place.space = window >= BC_SIM_SHARED && window < BC_SIM_GLOBAL ? (bc_sim_space)window : BC_SIM_GLOBAL;
+    }
+    if (place.space == BC_SIM_GLOBAL) {
+        place.region = bc_sim_memory_owner(block->memory, place.address);
+    } else {
+        place.address &= UINT32_MAX;
+        size_t index = place.address >> BC_SIM_VARIABLE_SHIFT;
+        if (index < block->kernel->layouts[place.space].count)
+            place.region = &block->regions[place.space][index];
+    }
+    return place;
+}
+
+/* The host's bytes for one lane's access. NULL, with the block's fault set, if the access is illegal. */
+uint8_t *bc_sim_locate_lane(bc_sim_warp *warp, const bc_sim_instruction *op, const bc_sim_access *access, int lane);

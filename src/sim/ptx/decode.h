@@ -1,0 +1,34 @@
+/* From a parsed statement to an instruction, by way of the opcode tables. */
+#pragma once
+
+#include "sim/isa/opcode.h"
+#include "sim/ptx/lexer.h"
+
+typedef struct {
+    enum { BC_SIM_REGISTER, BC_SIM_PREDICATE, BC_SIM_LITERAL, BC_SIM_LABEL, BC_SIM_UNUSED } form;
+    int32_t index;          /* a slot, a predicate, or the first of a label's targets */
+    uint32_t target_count;  /* of a label */
+    bc_sim_literal literal; /* a variable's name stands for its address */
+    bc_sim_space space;     /* of that variable */
+    int32_t offset;         /* [operand+offset] */
+    bool wide, negated, in_brackets, in_braces, after_bar;
+} bc_sim_operand;
+
+typedef struct {
+    bc_sim_span opcode;
+    bc_sim_operand operands[BC_SIM_MAX_OPERANDS]; /* with vectors spread out */
+    int operand_count;
+} bc_sim_statement;
+
+/* The type that a word such as "f32" names, or BC_SIM_NO_TYPE. */
+bc_sim_type bc_sim_type_named(bc_sim_span word);
+
+/* A literal's bits as a value of the type. */
+uint64_t bc_sim_literal_as(bc_sim_literal literal, bc_sim_type type);
+
+/* Refuses an instruction that no row has, so that its operands need not be parsed. */
+bool bc_sim_check_opcode(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim_span opcode);
+
+/* Fills in all of `op` but its guard and its rank, adding its literals to the kernel's constants. */
+bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_sim_statement *statement,
+                   bc_sim_kernel *kernel, bc_sim_instruction *op);

@@ -1,0 +1,149 @@
+/* Loads and stores. */
+#include "sim/simd/locate.h"
+
+static uint32_t element_bytes(const bc_sim_instruction *op) {
+    return bc_sim_type_bits(op->type) / 8;
+}
+
+static uint64_t read_element(const uint8_t *bytes, uint32_t size) {
+    uint64_t value = 0;
+    for (uint32_t i = 0; i < size; i++)
+        value |= (uint64_t)bytes[i] << 8 * i;
+    return value;
+}
+
+/* Any type into any register, lane by lane. */
+static bool load_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    uint32_t size = element_bytes(op), bytes = size * op->count;
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate(warp, op, (bc_sim_access){op->count, op->offset, op->space, bytes, bytes, false}, lanes,
+                       warp->block->sink, where))
+        return false;
+    for (; lanes; lanes &= lanes - 1) {
+        int lane = bc_sim_first_lane(lanes);
+        for (int i = 0; i < op->count; i++)
+            bc_sim_write_lane(warp, op, i, lane, read_element(where[lane] + (size_t)i * size, size));
+    }
+    return true;
+}
+
+static bool store_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    uint32_t size = element_bytes(op), bytes = size * op->count;
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
+                       warp->block->sink, where))
+        return false;
+    for (; lanes; lanes &= lanes - 1) {
+        int lane = bc_sim_first_lane(lanes);
+        for (uint32_t i = 0; i < op->count; i++) {
+            uint64_t value = bc_sim_read_lane(warp, op, 1 + (int)i, lane);
+            for (uint32_t byte = 0; byte < size; byte++)
+                where[lane][i * size + byte] = (uint8_t)(value >> 8 * byte);
+        }
+    }
+    return true;
+}
+
+/* Which of the `words` slots that an instruction moves is in which operand, and in which half of it. */
+BC_SIM_INLINE int operand_of_word(const bc_sim_instruction *op, int words, int word) {
+    return op->count == words ? word : word / 2;
+}
+
+BC_SIM_INLINE int half_of_word(const bc_sim_instruction *op, int words, int word) {
+    return op->count == words ? 0 : word % 2 * BC_SIM_LANES;
+}
+
+/* Every lane reads the same bytes, as when a kernel reads its parameters. */
+BC_SIM_INLINE bool load_uniform(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes,
+                                const bc_sim_access *access, int words) {
+    const uint8_t *bytes = bc_sim_locate_lane(warp, op, access, bc_sim_first_lane(lanes));
+    for (int word = 0; bytes && word < words; word++) {
+        uint32_t value;
+        memcpy(&value, bytes + word * sizeof value, sizeof value);
+        bc_sim_slot result;
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            result[lane] = value;
+        uint32_t *slot = bc_sim_output(warp, op, operand_of_word(op, words, word));
+        bc_sim_commit(slot + half_of_word(op, words, word), result, lanes);
+    }
+    return bytes != NULL;
+}
+
+/* Whole words: one copy for each lane, then a transpose from lanes to registers. */
+BC_SIM_INLINE bool load_words(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, int words) {
+    uint32_t bytes = 4 * (uint32_t)words;
+    bc_sim_access access = {op->count, op->offset, op->space, bytes, bytes, false};
+    if (op->operands[op->count] < 0 && op->space == BC_SIM_PARAM) {
+        bc_sim_access uniform = access;
+        return load_uniform(warp, op, lanes, &uniform, words);
+    }
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate(warp, op, access, lanes, warp->block->sink, where))
+        return false;
+    uint32_t staged[BC_SIM_LANES * 4];
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        memcpy(&staged[lane * words], where[lane], bytes);
+    bc_sim_slot results[4];
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        for (int word = 0; word < words; word++)
+            results[word][lane] = staged[lane * words + word];
+    for (int word = 0; word < words; word++) {
+        uint32_t *slot = bc_sim_output(warp, op, operand_of_word(op, words, word));
+        bc_sim_commit(slot + half_of_word(op, words, word), results[word], lanes);
+    }
+    return true;
+}
+
+BC_SIM_INLINE bool store_words(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, int words) {
+    uint32_t bytes = 4 * (uint32_t)words;
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
+                       warp->block->sink, where))
+        return false;
+    const uint32_t *sources[4];
+    for (int word = 0; word < words; word++)
+        sources[word] = bc_sim_input(warp, op, 1 + operand_of_word(op, words, word)) + half_of_word(op, words, word);
+    uint32_t staged[BC_SIM_LANES * 4];
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        for (int word = 0; word < words; word++)
+            staged[lane * words + word] = sources[word][lane];
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        memcpy(where[lane], &staged[lane * words], bytes);
+    return true;
+}
+
+static bool load(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    switch (element_bytes(op) * op->count) {
+    case 4:
+        return load_words(warp, op, lanes, 1);
+    case 8:
+        return load_words(warp, op, lanes, 2);
+    default:
+        return load_words(warp, op, lanes, 4);
+    }
+}
+
+static bool store(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    switch (element_bytes(op) * op->count) {
+    case 4:
+        return store_words(warp, op, lanes, 1);
+    case 8:
+        return store_words(warp, op, lanes, 2);
+    default:
+        return store_words(warp, op, lanes, 4);
+    }
+}
+
+/* There are no caches here and every access happens at once, so hints and orderings change nothing. */
+#define HINTS "volatile weak L1::evict_normal L1::evict_first L1::evict_last L1::no_allocate " BC_SIM_ORDERINGS
+#define LOAD "global shared local param const v2 v4 nc ca cg cs lu cv L2::64B L2::128B L2::256B " HINTS
+#define STORE "global shared local v2 v4 wb cg cs wt " HINTS
+enum { WORDS = BC_SIM_INT32 | BC_SIM_INT64 | BC_SIM_FLOATS, ANY = BC_SIM_INTS_AND_BYTES | BC_SIM_FLOATS };
+
+const bc_sim_opcode BC_SIM_VARIANT(bc_sim_access_opcodes)[] = {
+    {"ld", WORDS, 0, "Va", LOAD, .run = load, .exact_widths = true},
+    {"st", WORDS, 0, "av", STORE, .run = store, .exact_widths = true},
+    {"ld", ANY, 0, "Va", LOAD, .run = load_any},
+    {"st", ANY, 0, "av", STORE, .run = store_any},
+    {0},
+};

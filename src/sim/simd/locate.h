@@ -1,0 +1,56 @@
+/* The bounds and alignment check for a whole warp. */
+#pragma once
+
+#include "sim/machine/address.h"
+#include "sim/simd/lanes.h"
+
+/* Finds the host's bytes for every lane's access, pointing idle lanes at `idle`.
+ *
+ * Nearly always, all lanes address the same region as the first, and one pass of vector compares proves them legal.
+ * Any lane that this leaves in doubt is looked up by itself, which is also where faults are reported. */
+BC_SIM_INLINE bool bc_sim_locate(bc_sim_warp *warp, const bc_sim_instruction *op, bc_sim_access access, uint32_t lanes,
+                                 void *idle, uint8_t **restrict where) {
+    bc_sim_place place = bc_sim_place_of(warp, op, &access, bc_sim_first_lane(lanes));
+    const bc_sim_region *region = place.region;
+    uint32_t proven = 0;
+    uint8_t *host = idle;
+    bc_sim_slot offsets = {0};
+    if (region && region->host && region->size >= access.bytes && !(access.write && place.space == BC_SIM_PARAM)) {
+        /* The register's value at the start of the region, and how far past that it may go. */
+        uint64_t window = access.space == BC_SIM_GENERIC && place.space != BC_SIM_GLOBAL ? place.space : 0;
+        uint64_t start = (window << 32) + region->address - (uint64_t)(int64_t)access.offset;
+        uint32_t reach =
+            region->size - access.bytes < UINT32_MAX ? (uint32_t)(region->size - access.bytes) : UINT32_MAX;
+        const uint32_t *low = bc_sim_input(warp, op, access.operand), *high = low + BC_SIM_LANES;
+        bool has_high = access.space == BC_SIM_GLOBAL || access.space == BC_SIM_GENERIC;
+        uint32_t high_bits = -(uint32_t)has_high;
+        bc_sim_slot legal;
+        for (int lane = 0; lane < BC_SIM_LANES; lane++) {
+            offsets[lane] = low[lane] - (uint32_t)start;
+            uint32_t excess = (high[lane] - (uint32_t)(start >> 32) - (low[lane] < (uint32_t)start)) & high_bits;
+            uint32_t skew = (low[lane] + (uint32_t)access.offset) & (access.alignment - 1);
+            legal[lane] = -(uint32_t)(((excess | skew) == 0) & (offsets[lane] <= reach));
+        }
+        proven = bc_sim_collect(legal) & lanes;
+        host = region->host;
+        if (place.space == BC_SIM_LOCAL)
+            for (uint32_t lane = 0; lane < BC_SIM_LANES; lane++)
+                offsets[lane] += (warp->first_thread + lane) * warp->block->local_stride;
+    }
+
+    if (proven == BC_SIM_ALL_LANES) {
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            where[lane] = host + offsets[lane];
+        return true;
+    }
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        where[lane] = bc_sim_spread(proven, lane) ? host + offsets[lane] : idle;
+    for (uint32_t doubtful = lanes & ~proven; doubtful; doubtful &= doubtful - 1) {
+        int lane = bc_sim_first_lane(doubtful);
+        bc_sim_access own = access;
+        where[lane] = bc_sim_locate_lane(warp, op, &own, lane);
+        if (!where[lane])
+            return false;
+    }
+    return true;
+}
