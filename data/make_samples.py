@@ -41,7 +41,7 @@ def write_cifar_format(path: Path, images: Bytes, labels: Bytes) -> None:
 def write_npz(path: Path, images: Bytes, labels: Bytes) -> None:
     """Pixels from 0 to 1, one-hot labels, and how sharply each pixel's surroundings change downward and across."""
     pixels = images / 255
-    edges = np.abs(np.stack(np.gradient(pixels, axis=(1, 2)), axis=-1)) * 2
+    edges = np.abs(np.stack([np.gradient(pixels, axis=axis) for axis in (1, 2)], axis=-1)) * 2
     np.savez_compressed(
         path,
         images=pixels.astype(np.float16),

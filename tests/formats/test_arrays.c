@@ -22,7 +22,8 @@ static void check_array(const char *location, const char *shape, const float *wa
         bc_array_row_floats(&array, row, values);
         assert_memory_equal(values, want, (size_t)count * sizeof *want);
         for (int64_t i = 0; i < count; i++)
-            assert_true((float)bc_array_element(&array, row, i) == want[i]);
+            values[i] = (float)bc_array_element(&array, row, i);
+        assert_memory_equal(values, want, (size_t)count * sizeof *want);
     }
     bc_array_close(&array);
 }
