@@ -1,6 +1,6 @@
 sim_rig = static_library('sim-rig', 'rig.c', dependencies: test_support_dep)
 
-foreach topic : ['arithmetic', 'warps']
+foreach topic : ['arithmetic', 'warps', 'faults', 'driver', 'streams']
   test(
     'sim-' + topic,
     executable(

@@ -1,0 +1,196 @@
+/* Work runs as late as it may: streams, events and graphs. */
+#include "sim/rig.h"
+
+enum { NON_BLOCKING = 1, GLOBAL_MODE = 0, RELAXED_MODE = 2 };
+
+/* Two streams, two events, one word on the device that starts at 1, and a pinned word that starts at 0. */
+static CUstream first, second;
+static CUevent start, end;
+static CUdeviceptr word;
+static uint32_t *pinned;
+static CUfunction triple;
+
+static int set_up(void **state) {
+    (void)state;
+    bc_rig_open(NULL, NULL);
+    assert_cuda(cuStreamCreate(&first, NON_BLOCKING));
+    assert_cuda(cuStreamCreate(&second, NON_BLOCKING));
+    assert_cuda(cuEventCreate(&start, 0));
+    assert_cuda(cuEventCreate(&end, 0));
+    assert_cuda(cuMemAlloc_v2(&word, 4));
+    assert_cuda(cuMemsetD32_v2(word, 1, 1));
+    assert_cuda(cuMemHostAlloc((void **)&pinned, 4, 0));
+    *pinned = 0;
+    assert_cuda(bc_rig_load("ld.u32 %r0, [%data]; mul.lo.u32 %r0, %r0, 3; st.u32 [%data], %r0;", &triple));
+    return cuCtxSynchronize();
+}
+
+static CUresult launch(CUstream stream) {
+    return cuLaunchKernel(triple, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&word}, NULL);
+}
+
+static uint32_t read_on(CUstream stream) {
+    uint32_t value = 0;
+    assert_cuda(cuMemcpyDtoHAsync_v2(&value, word, 4, stream));
+    return value;
+}
+
+static void a_missing_wait_reads_stale_data(void **state) {
+    (void)state;
+    assert_cuda(launch(first));
+    assert_cuda(cuEventRecord(start, first));
+    assert_cuda(launch(first));
+    assert_int_equal(read_on(second), 1);
+    assert_int_equal(read_on(NULL), 1);
+    assert_cuda(cuStreamWaitEvent(second, start, 0));
+    assert_cuda(cuEventRecord(start, first)); /* too late to change what was waited for */
+    assert_cuda(cuEventDestroy_v2(start));
+    assert_int_equal(read_on(second), 3);
+    assert_cuda(cuStreamDestroy_v2(first));
+    assert_cuda_fails(launch(first), BC_SIM_INVALID_HANDLE, "destroyed");
+    assert_cuda(cuCtxSynchronize());
+    assert_int_equal(read_on(second), 9);
+}
+
+static void blocking_streams_are_ordered_with_the_legacy_one(void **state) {
+    (void)state;
+    CUstream blocking;
+    assert_cuda(cuStreamCreate(&blocking, 0));
+    assert_cuda(cuMemsetD32_v2(word, 5, 1));
+    assert_int_equal(read_on(first), 1);
+    assert_cuda(launch(blocking));
+    assert_int_equal(read_on(NULL), 15);
+}
+
+static void pinned_memory_is_touched_late_and_pageable_at_once(void **state) {
+    (void)state;
+    uint32_t pageable = 4;
+    assert_cuda(cuMemcpyHtoDAsync_v2(word, &pageable, 4, first));
+    pageable = 5;
+    assert_int_equal(read_on(first), 4);
+
+    *pinned = 6;
+    assert_cuda(cuMemcpyHtoDAsync_v2(word, pinned, 4, first));
+    *pinned = 7;
+    assert_cuda(launch(first));
+    assert_cuda(cuMemcpyDtoHAsync_v2(pinned, word, 4, first));
+    assert_int_equal(*pinned, 7);
+    assert_cuda(cuStreamSynchronize(first));
+    assert_int_equal(*pinned, 21);
+    assert_cuda_fails(cuMemcpyHtoD_v2(word, (char *)pinned + 1, 4), BC_SIM_INVALID_VALUE, "pinned buffer");
+}
+
+static void polling_makes_progress(void **state) {
+    (void)state;
+    float milliseconds = -1;
+    assert_cuda(cuEventQuery(start));
+    assert_int_equal(cuEventElapsedTime(&milliseconds, start, end), BC_SIM_INVALID_HANDLE);
+    assert_cuda(cuEventRecord(start, first));
+    assert_cuda(launch(first));
+    assert_cuda(cuEventRecord(end, first));
+    assert_cuda(cuMemcpyDtoHAsync_v2(pinned, word, 4, first));
+    assert_int_equal(cuEventElapsedTime(&milliseconds, start, end), BC_SIM_NOT_READY);
+    assert_int_equal(cuEventQuery(end), BC_SIM_NOT_READY);
+    assert_cuda(cuEventQuery(end));
+    assert_cuda(cuEventElapsedTime(&milliseconds, start, end));
+    assert_true(milliseconds > 0);
+    assert_int_equal(cuStreamQuery(first), BC_SIM_NOT_READY);
+    assert_int_equal(*pinned, 0);
+    assert_cuda(cuStreamQuery(first));
+    assert_int_equal(*pinned, 3);
+}
+
+static void a_long_queue_loses_nothing(void **state) {
+    (void)state;
+    uint32_t expected = 1;
+    for (int i = 0; i < 3000; i++, expected *= 3) {
+        assert_cuda(launch(first));
+        assert_cuda(cuEventRecord(start, first));
+    }
+    assert_int_not_equal(read_on(second), 1);
+    assert_cuda(cuEventSynchronize(start));
+    assert_int_equal(read_on(second), expected);
+}
+
+static void fork_and_launch(void) {
+    assert_cuda(cuStreamBeginCapture_v2(first, GLOBAL_MODE));
+    assert_cuda(cuMemcpyHtoDAsync_v2(word, pinned, 4, first));
+    assert_cuda(cuEventRecord(start, first));
+    assert_cuda(cuStreamWaitEvent(second, start, 0));
+    assert_cuda(launch(second));
+    assert_cuda(cuEventRecord(end, second));
+}
+
+static void a_graph_replays_its_fork_and_join(void **state) {
+    (void)state;
+    CUgraph graph;
+    CUgraphExec executable;
+    fork_and_launch();
+    assert_cuda(cuStreamWaitEvent(first, end, 0));
+    assert_cuda(cuMemcpyDtoHAsync_v2(pinned, word, 4, first));
+    assert_cuda(cuStreamEndCapture(first, &graph));
+    assert_int_equal(read_on(second), 1);
+    assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    assert_cuda(cuGraphDestroy(graph));
+
+    assert_cuda(cuGraphLaunch(executable, second));
+    assert_cuda(cuGraphLaunch(executable, second));
+    *pinned = 2;
+    assert_cuda(cuStreamSynchronize(second));
+    assert_int_equal(*pinned, 18);
+    assert_cuda(cuMemFreeHost(pinned));
+    assert_cuda_fails(cuGraphLaunch(executable, first), BC_SIM_INVALID_VALUE, "is gone");
+    assert_cuda(cuGraphExecDestroy(executable));
+}
+
+static void assert_spoilt(void) {
+    CUgraph graph;
+    assert_int_equal(launch(first), BC_SIM_CAPTURE_INVALIDATED);
+    assert_int_equal(cuStreamEndCapture(first, &graph), BC_SIM_CAPTURE_INVALIDATED);
+    assert_null(graph);
+}
+
+static void captures_refuse_what_a_driver_refuses(void **state) {
+    (void)state;
+    CUgraph graph;
+    CUdeviceptr address;
+    assert_int_equal(cuStreamBeginCapture_v2(NULL, GLOBAL_MODE), BC_SIM_CAPTURE_UNSUPPORTED);
+    fork_and_launch();
+    assert_int_equal(cuStreamEndCapture(first, &graph), BC_SIM_CAPTURE_UNJOINED);
+    fork_and_launch();
+    assert_int_equal(cuStreamSynchronize(second), BC_SIM_CAPTURE_UNSUPPORTED);
+    assert_spoilt();
+    fork_and_launch();
+    assert_int_equal(cuEventQuery(end), BC_SIM_CAPTURED_EVENT);
+    assert_spoilt();
+    fork_and_launch();
+    assert_int_equal(cuMemAlloc_v2(&address, 4), BC_SIM_CAPTURE_UNSUPPORTED);
+    assert_spoilt();
+
+    assert_cuda(cuStreamBeginCapture_v2(first, RELAXED_MODE));
+    assert_cuda(cuMemAlloc_v2(&address, 4));
+    assert_int_equal(cuCtxSynchronize(), BC_SIM_CAPTURE_UNSUPPORTED);
+    assert_spoilt();
+    assert_cuda(cuEventRecord(start, second));
+    assert_cuda(cuStreamBeginCapture_v2(first, GLOBAL_MODE));
+    assert_int_equal(cuStreamWaitEvent(first, start, 0), BC_SIM_CAPTURE_ISOLATION);
+    assert_spoilt();
+    assert_cuda(cuStreamCreate(&first, 0));
+    assert_cuda(cuStreamBeginCapture_v2(first, GLOBAL_MODE));
+    assert_int_equal(launch(NULL), BC_SIM_CAPTURE_IMPLICIT);
+    assert_spoilt();
+    assert_int_equal(read_on(first), 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_missing_wait_reads_stale_data, set_up),
+        cmocka_unit_test_setup(blocking_streams_are_ordered_with_the_legacy_one, set_up),
+        cmocka_unit_test_setup(pinned_memory_is_touched_late_and_pageable_at_once, set_up),
+        cmocka_unit_test_setup(polling_makes_progress, set_up),
+        cmocka_unit_test_setup(a_long_queue_loses_nothing, set_up),
+        cmocka_unit_test_setup(a_graph_replays_its_fork_and_join, set_up),
+        cmocka_unit_test_setup(captures_refuse_what_a_driver_refuses, set_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, bc_rig_close);
+}
