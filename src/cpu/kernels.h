@@ -1,0 +1,58 @@
+/* Inside the CPU back end: what a kernel is, and the sets of them. */
+#pragma once
+
+#include "base/thread.h"
+#include "cpu/matrix.h"
+#include "graph/backend.h"
+
+typedef struct bc_cpu_variant bc_cpu_variant;
+
+/* One thread's part in one op. */
+typedef struct {
+    const bc_op *op;
+    bc_worker worker;
+    const bc_cpu_variant *variant;
+} bc_cpu_task;
+
+typedef struct {
+    /* Every worker calls it and does its own share. It may wait at barriers, but need not end with one. */
+    void (*run)(const bc_cpu_task *task);
+    int64_t (*workspace_bytes)(const bc_op *op, const bc_cpu_variant *variant); /* NULL: none */
+    bc_epilogue_kind epilogue;                                                  /* the kind that it can fuse */
+} bc_cpu_kernel;
+
+/* src/cpu/vectorized, compiled for one instruction set. */
+struct bc_cpu_variant {
+    const char *name;
+    int lanes; /* floats in a vector */
+    /* Computes this worker's share of the product, without waiting for the others. */
+    void (*multiply)(const bc_product *product, bc_worker worker);
+    bc_cpu_kernel kernels[BC_OP_COUNT];
+};
+
+/* The emulated one has AVX-512's widths and tiles but runs anywhere. Only tests link it. */
+extern const bc_cpu_variant bc_cpu_avx512, bc_cpu_avx2, bc_cpu_portable, bc_cpu_avx512_emulated;
+
+/* The caller makes sure that the processor can run `variant`. */
+bc_status bc_cpu_open_variant(const bc_cpu_variant *variant, int threads, bc_backend **backend, bc_error *err);
+
+/* Convolutions only describe products, so all variants share them. */
+void bc_cpu_conv(const bc_cpu_task *task);
+void bc_cpu_conv_data_gradient(const bc_cpu_task *task);
+void bc_cpu_conv_weight_gradient(const bc_cpu_task *task);
+int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant);
+int64_t bc_cpu_conv_data_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
+int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
+
+/* NULL for an absent operand. */
+BC_INLINE void *bc_host_data(const bc_tensor *tensor) {
+    return tensor ? (void *)(uintptr_t)tensor->address : NULL;
+}
+
+/* A share of `count` elements that starts on a multiple of 256. Workers then write to different cache lines, and
+ * whether an element falls in a vector loop or in its scalar tail does not depend on their number. */
+BC_INLINE bc_range bc_share_elements(bc_worker worker, int64_t count) {
+    enum { GRAIN = 256 };
+    bc_range grains = bc_share(worker, bc_ceil_div(count, GRAIN));
+    return (bc_range){bc_min(grains.begin * GRAIN, count), bc_min(grains.end * GRAIN, count)};
+}

@@ -1,0 +1,152 @@
+/* Softmax and the losses. Workers share the rows, and vectors run along each. */
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/vectorized/vector.h"
+
+/* Passes over a NaN, which then shows in the exponentials. */
+static float row_maximum(const float *x, int64_t count) {
+    float largest = -INFINITY;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++)
+        largest = x[i] > largest ? x[i] : largest;
+    return largest;
+}
+
+static int64_t first_place_of(float value, const float *x, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (x[i] == value)
+            return i;
+    return 0;
+}
+
+/* Returns the sum of exp(x - shift), and keeps the terms if `terms` is given. */
+static float sum_exponentials(const float *x, float shift, int64_t count, float *terms) {
+    vec sums = vec_all(0.0f);
+    for (int64_t i = 0; i < count; i += LANES) {
+        int lanes = lanes_left(i, count);
+        float values[LANES];
+        vec_store(values, vec_load_some(x + i, lanes));
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            values[lane] = expf(lane < lanes ? values[lane] - shift : -INFINITY);
+        sums += vec_load(values);
+        if (terms)
+            vec_store_some(terms + i, vec_load(values), lanes);
+    }
+    return vec_sum(sums);
+}
+
+static void run_softmax(const bc_cpu_task *task) {
+    int64_t columns = task->op->as.matrices.columns;
+    bc_range rows = bc_share(task->worker, task->op->as.matrices.rows);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const float *x = (const float *)bc_host_data(task->op->in[0]) + row * columns;
+        float *y = (float *)bc_host_data(task->op->out[0]) + row * columns;
+        float scale = 1.0f / sum_exponentials(x, row_maximum(x, columns), columns, y);
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            y[i] *= scale;
+    }
+}
+
+/* dx = y (dy - dy . y) */
+static void run_softmax_gradient(const bc_cpu_task *task) {
+    int64_t columns = task->op->as.matrices.columns;
+    bc_range rows = bc_share(task->worker, task->op->as.matrices.rows);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const float *dy = (const float *)bc_host_data(task->op->in[0]) + row * columns;
+        const float *y = (const float *)bc_host_data(task->op->in[1]) + row * columns;
+        float *dx = (float *)bc_host_data(task->op->out[0]) + row * columns;
+        float dot = 0.0f;
+#pragma omp simd reduction(+ : dot)
+        for (int64_t i = 0; i < columns; i++)
+            dot += dy[i] * y[i];
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            dx[i] = y[i] * (dy[i] - dot);
+    }
+}
+
+typedef struct {
+    const float *outputs, *targets;
+    float *gradient; /* or NULL */
+} loss_row;
+
+typedef struct {
+    float loss, correct;
+} row_result;
+
+static row_result categorical_row(bc_loss loss, loss_row row) {
+    const float *z = row.outputs;
+    int64_t columns = loss.columns;
+    float largest = row_maximum(z, columns), sum = sum_exponentials(z, largest, columns, row.gradient);
+    float log_sum = logf(sum), total = 0.0f, weight = 0.0f;
+#pragma omp simd reduction(+ : total, weight)
+    for (int64_t i = 0; i < columns; i++) {
+        float target = bc_smooth_label(&loss, row.targets[i]);
+        total += target * (log_sum + (largest - z[i]));
+        weight += target;
+    }
+    if (row.gradient) {
+        float scale = weight / sum, per_row = 1.0f / (float)loss.rows;
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            row.gradient[i] = (row.gradient[i] * scale - bc_smooth_label(&loss, row.targets[i])) * per_row;
+    }
+    int64_t wanted = first_place_of(row_maximum(row.targets, columns), row.targets, columns);
+    return (row_result){total, first_place_of(largest, z, columns) == wanted ? 1.0f : 0.0f};
+}
+
+static row_result elementwise_row(bc_loss loss, loss_row row) {
+    float per_element = 1.0f / ((float)loss.rows * (float)loss.columns);
+    double total = 0.0, correct = 0.0; /* a row may be a whole image */
+    for (int64_t i = 0; i < loss.columns; i++) {
+        bc_element_result element = bc_element_loss(&loss, row.outputs[i], row.targets[i]);
+        total += element.loss;
+        correct += element.correct;
+        if (row.gradient)
+            row.gradient[i] = element.slope * per_element;
+    }
+    return (row_result){(float)(total / loss.columns), (float)(correct / loss.columns)};
+}
+
+/* A result per row, then the one-hot rows that class numbers stand for. */
+static int64_t loss_workspace(const bc_op *op, const bc_cpu_variant *variant) {
+    (void)variant;
+    int64_t one_hot_bytes = op->in[1]->type == BC_I32 ? bc_tensor_bytes(op->in[0]) : 0;
+    return op->as.loss.rows * (int64_t)sizeof(row_result) + one_hot_bytes;
+}
+
+static const float *row_targets(const bc_op *op, int64_t row) {
+    const bc_loss *loss = &op->as.loss;
+    if (op->in[1]->type != BC_I32)
+        return (const float *)bc_host_data(op->in[1]) + row * loss->columns;
+    int32_t label = ((const int32_t *)bc_host_data(op->in[1]))[row];
+    float *one_hot = (float *)((row_result *)bc_host_data(op->workspace) + loss->rows) + row * loss->columns;
+    for (int32_t i = 0; i < loss->columns; i++)
+        one_hot[i] = i == label ? 1.0f : 0.0f;
+    return one_hot;
+}
+
+static void run_loss(const bc_cpu_task *task) {
+    const bc_op *op = task->op;
+    const bc_loss loss = op->as.loss;
+    const float *outputs = bc_host_data(op->in[0]);
+    float *gradient = bc_host_data(op->out[0]);
+    row_result *results = bc_host_data(op->workspace);
+    bc_range rows = bc_share(task->worker, loss.rows);
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        loss_row row = {outputs + i * loss.columns, row_targets(op, i), gradient ? gradient + i * loss.columns : NULL};
+        results[i] = loss.kind == BC_LOSS_CATEGORICAL ? categorical_row(loss, row) : elementwise_row(loss, row);
+    }
+    bc_barrier(); /* one worker adds all the rows, in order */
+    if (task->worker.index > 0)
+        return;
+    bc_loss_totals *totals = bc_host_data(op->out[1]);
+    for (int64_t i = 0; i < loss.rows; i++) {
+        totals->loss += results[i].loss;
+        totals->correct += results[i].correct;
+    }
+    totals->rows += loss.rows;
+}

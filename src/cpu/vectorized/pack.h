@@ -1,0 +1,62 @@
+/* The loaders of the matrix product: tables that say where a's elements are, and panels of b copied into the order
+ * in which the micro-kernel reads them. */
+#pragma once
+
+#include "cpu/vectorized/transpose.h"
+
+/* The offsets of `count` consecutive positions on an axis. */
+static void list_offsets(const bc_axis *axis, int64_t first, int64_t count, int64_t *offsets) {
+    if (count == 0)
+        return;
+    const bc_loop inner = axis->inner;
+    int64_t run = first / inner.size, start = first % inner.size;
+    int64_t outer = run / axis->middle.size, middle = run % axis->middle.size;
+    for (int64_t done = 0; done < count; start = 0) {
+        int64_t base = outer * axis->outer.stride + middle * axis->middle.stride + start * inner.stride;
+        int64_t length = bc_min(inner.size - start, count - done);
+        for (int64_t i = 0; i < length; i++)
+            offsets[done + i] = base + i * inner.stride;
+        done += length;
+        if (++middle == axis->middle.size) {
+            middle = 0;
+            outer++;
+        }
+    }
+}
+
+static bool are_adjacent(const int64_t *offsets, int count) {
+    bool adjacent = true;
+    for (int i = 1; i < count; i++)
+        adjacent &= offsets[i] == offsets[0] + i;
+    return adjacent;
+}
+
+/* Whether `b` is a plain matrix stored column by column, as the weights are in the forward pass. */
+static bool is_column_major(const bc_matrix *b) {
+    return bc_axis_is_plain(&b->rows) && b->rows.inner.stride == 1 && bc_axis_is_plain(&b->columns);
+}
+
+/* panel[k][j] = b.data[rows[k] + columns[j]], with each row filled up to whole vectors by zeros. */
+static void pack_panel(const bc_matrix *b, const int64_t *rows, int64_t depth, const int64_t *columns, int width,
+                       float *panel) {
+    const int64_t stride = bc_round_up(width, LANES);
+    const float *data = b->data;
+    for (int j = 0; j < width; j += LANES) {
+        int lanes = lanes_left(j, width);
+        const float *from = data + columns[j];
+        if (are_adjacent(columns + j, lanes)) {
+            for (int64_t k = 0; k < depth; k++)
+                vec_store(panel + k * stride + j, vec_load_some(from + rows[k], lanes));
+        } else if (is_column_major(b)) {
+            for (int64_t k = 0; k < depth; k += LANES)
+                transpose_square(from + rows[k], b->columns.inner.stride, lanes, lanes_left(k, depth),
+                                 panel + k * stride + j, stride, LANES);
+        } else {
+            for (int64_t k = 0; k < depth; k++) {
+                vec_store(panel + k * stride + j, vec_all(0.0f));
+                for (int lane = j; lane < j + lanes; lane++)
+                    panel[k * stride + lane] = data[rows[k] + columns[lane]];
+            }
+        }
+    }
+}
