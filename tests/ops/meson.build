@@ -1,0 +1,50 @@
+# AVX-512's widths, tiles and masks on vectors that the compiler emulates, so that any processor can test them.
+cpu_emulated = static_library(
+  'cpu-avx512-emulated',
+  cpu_variant_source,
+  c_args: cpu_variant_args + [
+    '-DBC_LANES=16',
+    '-DBC_VARIANT=bc_cpu_avx512_emulated',
+    '-DBC_VARIANT_NAME="emulated AVX-512"',
+    '-Wno-psabi',
+  ],
+  override_options: 'optimization=1',
+  dependencies: graph_dep,
+)
+
+test_ops = executable(
+  'test-ops',
+  files(
+    'cases.c',
+    'reference.c',
+    'reference_training.c',
+    'reference_windows.c',
+    'rig.c',
+    'target.c',
+    'test_ops.c',
+    'trials.c',
+  ),
+  c_args: '-DBC_HAVE_KERNELS=@0@'.format(have_kernels.to_int()),
+  link_with: cpu_emulated,
+  dependencies: [test_support_dep, cpu_dep, gpu_dep],
+)
+
+# The CPU is tried on more threads than there may be cores, where spinning at a barrier only delays the others.
+foreach variant : ['avx512', 'avx512-emulated', 'avx2', 'portable']
+  test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, env: {'OMP_WAIT_POLICY': 'passive'}, timeout: 300)
+endforeach
+
+foreach arch_and_precision : [['sm_86', 'tf32'], ['sm_86', 'fp32'], ['sm_75', 'fp32']]
+  test(
+    'ops-sim-' + '-'.join(arch_and_precision),
+    test_ops,
+    args: ['sim:' + arch_and_precision[0], arch_and_precision[1]],
+    env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path(), 'OMP_WAIT_POLICY': 'passive'},
+    depends: sim_library,
+    timeout: 600,
+  )
+endforeach
+
+foreach precision : ['tf32', 'fp32']
+  test('ops-cuda-' + precision, test_ops, args: ['cuda', precision], timeout: 300)
+endforeach

@@ -1,0 +1,34 @@
+/* What each op should compute: plain float64 loops, written from Keras's definitions and not from src/ops/formulas.
+ * Beside each value goes the error that float arithmetic may add to it. */
+#pragma once
+
+#include <float.h>
+
+#include "ops/op.h"
+
+#define EPSILON ((double)FLT_EPSILON)
+
+/* The structs on the device appear as lists of their fields. */
+enum { STATE_UPDATES, STATE_EPOCH, STATE_FIRST_SAMPLE, STATE_LEARNING_RATE, STATE_FIELDS };
+enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_ROWS, TOTAL_FIELDS };
+
+typedef struct {
+    double value, slack; /* a slack of 0 demands the exact value */
+} bc_expected;
+
+typedef struct {
+    const bc_op *op;
+    bool tf32;
+    const double *in[BC_MAX_INPUTS];
+    const double *before[BC_MAX_OUTPUTS]; /* of the outputs that are updated */
+    const double *activation_input;       /* wherever a derivative is taken, whichever tensor the op saved */
+    bc_expected *out[BC_MAX_OUTPUTS];     /* zeroed by the caller; NULL where the op has none */
+} bc_reference;
+
+void bc_compute_reference(const bc_reference *r);
+
+/* Its parts. */
+void bc_reference_conv(const bc_reference *r);
+void bc_reference_pool(const bc_reference *r);
+void bc_reference_loss(const bc_reference *r);
+void bc_reference_update(const bc_reference *r);

@@ -1,0 +1,49 @@
+/* Runs a program on the target one op at a time, each tensor in an allocation of its own, and fails the test unless
+ * - every output, prefilled with NaN like the workspace, is within the reference's slack;
+ * - the inputs, and the guard bytes round every tensor, are unchanged;
+ * - an op that may run in place gives the same bits in place, and the CPU the same bits on any number of threads. */
+#pragma once
+
+#include "ops/ops.h"
+#include "ops/reference.h"
+#include "ops/target.h"
+
+enum { BC_RIG_OPS = 40, BC_RIG_TENSORS = BC_RIG_OPS * (BC_MAX_INPUTS + BC_MAX_OUTPUTS + 1) };
+
+/* Whole numbers test the indexing, exactly; real ones test the rounding. */
+typedef enum { BC_WHOLE, BC_REAL } bc_numbers;
+
+typedef struct {
+    void *bytes;         /* the host's copy of what the device holds; NULL until first used */
+    bc_expected *wanted; /* by the reference, when an op last wrote it */
+    bc_address allocation;
+} bc_mirror;
+
+typedef struct {
+    const bc_target *target;
+    const char *trial; /* named in failures */
+    bc_program program;
+    bc_pool pool;
+    bc_random_key key;
+    uint32_t draws;
+    bc_tensor *state, *totals; /* a bc_step_state and a bc_loss_totals, neither of them zero */
+    bc_mirror mirrors[BC_RIG_TENSORS];
+} bc_rig;
+
+void bc_rig_open(bc_rig *rig, const bc_target *target, const char *trial, uint32_t seed);
+void bc_rig_close(bc_rig *rig); /* also accepts a zeroed or closed one */
+
+void *bc_rig_alloc(bc_rig *rig, int64_t count, size_t size); /* zeroed; lives until the rig is closed */
+double bc_rig_uniform(bc_rig *rig);                          /* in [0, 1) */
+
+/* A tensor of zeros that no op of the program produces. Change it through bc_rig_bytes, before any check. */
+bc_tensor *bc_rig_input(bc_rig *rig, bc_dtype type, int64_t count);
+void *bc_rig_bytes(bc_rig *rig, const bc_tensor *tensor);
+bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t count); /* within +-spread */
+void bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread);
+
+/* Checks every op of the program, which may be done again for another step. */
+void bc_rig_check(bc_rig *rig);
+
+/* After a check of a program with one forward op: holds the gradients against finite differences of that op. */
+void bc_rig_check_gradients(bc_rig *rig);

@@ -1,0 +1,81 @@
+#include "ops/target.h"
+
+#include <string.h>
+
+#include "base/processor.h"
+#include "base/system.h"
+#include "cpu/cpu.h"
+#include "cpu/kernels.h"
+#include "gpu/gpu.h"
+
+static bc_status open_cpu(const char *variant, int threads, bc_backend **backend, bc_error *err) {
+    if (variant && strcmp(variant, "avx512-emulated") == 0)
+        return bc_cpu_open_variant(&bc_cpu_avx512_emulated, threads, backend, err);
+    if (variant && !bc_set_environment("BARECUDA_CPU", variant))
+        return bc_fail_memory(err);
+    return bc_cpu_open(threads, backend, err);
+}
+
+static bc_status open_cpus(const char *variant, bc_target *target, bool *missing, bc_error *err) {
+    static const int peer_threads[BC_MAX_PEERS] = {2, 3, 7};
+    *missing = variant && ((strcmp(variant, "avx512") == 0 && !bc_processor_has_avx512()) ||
+                           (strcmp(variant, "avx2") == 0 && !bc_processor_has_avx2()));
+    BC_TRY(open_cpu(variant, 1, &target->backend, err));
+    for (int i = 0; i < BC_MAX_PEERS; i++)
+        BC_TRY(open_cpu(variant, peer_threads[i], &target->peers[i], err));
+    return BC_OK;
+}
+
+static bc_status open_gpu(const bc_gpu_options *options, bc_target *target, bool *missing, bc_error *err) {
+    if (!BC_HAVE_KERNELS) {
+        *missing = true;
+        return bc_fail(err, BC_ERR_DEVICE, "this build has no GPU kernels; install nvcc and build again");
+    }
+    bc_gpu_options any_precision = *options;
+    any_precision.precision = BC_PRECISION_AUTO;
+    BC_TRY(bc_gpu_open(&any_precision, &target->backend, missing, err));
+    if (options->precision == BC_PRECISION_AUTO || options->precision == target->backend->precision)
+        return BC_OK;
+    /* AUTO is tf32 wherever the card has it, so a card that gave fp32 lacks it. */
+    *missing = options->precision == BC_PRECISION_TF32 && !options->simulated;
+    bc_target_close(target);
+    bool no_card = false;
+    return bc_gpu_open(options, &target->backend, &no_card, err);
+}
+
+/* Whether `name` is `start` and then a number. */
+static bool is_numbered(const char *name, const char *start, int *number) {
+    int64_t value = 0;
+    if (!bc_starts_with(name, start) || !bc_parse_integer(name + strlen(start), &value) || value < 0 || value > 999)
+        return false;
+    *number = (int)value;
+    return true;
+}
+
+bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err) {
+    *target = (bc_target){0};
+    *missing = false;
+    bc_gpu_options options = {.precision = BC_PRECISION_AUTO};
+    if (precision && strcmp(precision, "fp32") == 0)
+        options.precision = BC_PRECISION_FP32;
+    else if (precision && strcmp(precision, "tf32") == 0 && !bc_starts_with(name, "cpu"))
+        options.precision = BC_PRECISION_TF32;
+    else if (precision && strcmp(precision, "auto") != 0)
+        return bc_fail(err, BC_ERR_INPUT, "%s has no precision '%s'", name, precision);
+
+    if (strcmp(name, "cpu") == 0 || bc_starts_with(name, "cpu:"))
+        return open_cpus(name[3] ? name + 4 : NULL, target, missing, err);
+    options.simulated = strcmp(name, "sim") == 0 || is_numbered(name, "sim:sm_", &options.simulated_arch);
+    if (options.simulated || strcmp(name, "cuda") == 0 || is_numbered(name, "cuda:", &options.ordinal))
+        return open_gpu(&options, target, missing, err);
+    return bc_fail(err, BC_ERR_INPUT, "there is no target '%s'", name);
+}
+
+void bc_target_close(bc_target *target) {
+    for (int i = 0; i < BC_MAX_PEERS; i++)
+        if (target->peers[i])
+            target->peers[i]->close(target->peers[i]);
+    if (target->backend)
+        target->backend->close(target->backend);
+    *target = (bc_target){0};
+}

@@ -1,0 +1,15 @@
+/* The device that the cases run on, named on the command line. */
+#pragma once
+
+#include "graph/backend.h"
+
+enum { BC_MAX_PEERS = 3 };
+
+typedef struct {
+    bc_backend *backend;
+    bc_backend *peers[BC_MAX_PEERS]; /* CPU only: the same code on other numbers of threads, in the same memory */
+} bc_target;
+
+/* `missing` tells a machine that cannot run the target from a fault. `precision` may be NULL. */
+bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err);
+void bc_target_close(bc_target *target);

@@ -1,0 +1,92 @@
+/* Runs the table of op cases on one target. Exits with 77 where this machine or build cannot run the target. */
+#include <stdio.h>
+
+#include "ops/trials.h"
+#include "support/testing.h"
+
+enum { RANDOM_CASES = 40, EXIT_SKIPPED = 77 };
+
+static const char usage[] =
+    "usage: test-ops TARGET [PRECISION [PATTERN]]\n"
+    "  TARGET     cpu, cpu:avx512, cpu:avx512-emulated, cpu:avx2, cpu:portable, sim, sim:sm_NN, cuda or cuda:N\n"
+    "  PRECISION  auto, fp32 or tf32\n"
+    "  PATTERN    run only the cases whose names fit, as in 'conv: dense*'\n";
+
+typedef struct {
+    bc_case op_case;
+    uint32_t seed;
+} entry;
+
+static bc_target target;
+static bc_rig rig;
+
+static void test_case(void **state) {
+    const entry *e = *state;
+    bc_try_case(&rig, &target, &e->op_case, e->seed);
+}
+
+static void test_whole_step(void **state) {
+    (void)state;
+    bc_try_whole_step(&rig, &target);
+}
+
+static int close_rig(void **state) {
+    (void)state;
+    bc_rig_close(&rig);
+    return 0;
+}
+
+static bc_case named_random_case(bc_pool *pool, uint32_t seed) {
+    bc_case drawn = bc_random_case(seed);
+    bc_window w = bc_case_window(&drawn.shape);
+    const char *op = drawn.op == BC_OP_CONV ? "conv" : drawn.op == BC_OP_MAX_POOL ? "max pool" : "average pool";
+    drawn.name =
+        bc_pool_format(pool, "%s: random %dx%dx%dx%d to %dx%dx%d, size %dx%d stride %dx%d dilation %dx%d", op, w.n, w.h,
+                       w.w, w.c, w.out_h, w.out_w, drawn.op == BC_OP_CONV ? drawn.shape.filters : w.c, w.size_h,
+                       w.size_w, w.stride_h, w.stride_w, w.dilation_h, w.dilation_w);
+    return drawn;
+}
+
+static int run_cases(bc_pool *pool, const char *pattern) {
+    int cases = bc_case_count + RANDOM_CASES;
+    entry *entries = bc_pool_alloc(pool, (size_t)cases, sizeof *entries);
+    struct CMUnitTest *tests = bc_pool_alloc(pool, (size_t)cases + 1, sizeof *tests);
+    if (!entries || !tests)
+        return 1;
+    size_t count = 0;
+    for (int i = 0; i < cases; i++) {
+        bc_case op_case = i < bc_case_count ? bc_cases[i] : named_random_case(pool, (uint32_t)(i - bc_case_count));
+        if (!op_case.name)
+            return 1;
+        entries[i] = (entry){op_case, (uint32_t)i};
+        if (bc_matches(pattern, op_case.name))
+            tests[count++] = (struct CMUnitTest){op_case.name, test_case, NULL, close_rig, &entries[i]};
+    }
+    if (bc_matches(pattern, "whole step"))
+        tests[count++] = (struct CMUnitTest){"whole step", test_whole_step, NULL, close_rig, NULL};
+    if (count == 0)
+        fprintf(stderr, "no case fits '%s'\n", pattern);
+    return count == 0 || _cmocka_run_group_tests("ops", tests, count, NULL, NULL) != 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2 || argc > 4) {
+        fputs(usage, stderr);
+        return BC_ERR_INPUT;
+    }
+    bc_error err;
+    bool missing = false;
+    bc_status status = bc_target_open(argv[1], argc > 2 ? argv[2] : NULL, &target, &missing, &err);
+    if (status != BC_OK) {
+        fprintf(stderr, "%s: %s\n%s", missing ? "skipped" : "error", err.message, status == BC_ERR_INPUT ? usage : "");
+        bc_target_close(&target);
+        return missing ? EXIT_SKIPPED : (int)status;
+    }
+    printf("%s: %s, %s\n", target.backend->id, target.backend->description,
+           target.backend->precision == BC_PRECISION_TF32 ? "tf32" : "fp32");
+    bc_pool pool = {0};
+    int failed = run_cases(&pool, argc > 3 ? argv[3] : "*");
+    bc_pool_free(&pool);
+    bc_target_close(&target);
+    return failed;
+}
