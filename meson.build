@@ -15,6 +15,14 @@ src_include = include_directories('src')
 subdir('cuda')
 subdir('src')
 
+barecuda = executable(
+  'barecuda',
+  cli_sources,
+  c_args: '-DBC_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: train_dep,
+  install: true,
+)
+
 # The trainer looks for the simulator in its own folder.
 sim_library = shared_library(
   'barecuda-sim',

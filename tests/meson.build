@@ -4,6 +4,9 @@ if not cmocka_dep.found()
   subdir_done()
 endif
 
+# The slow suite runs only when asked for: `meson test --suite slow`.
+add_test_setup('quick', exclude_suites: 'slow', is_default: true)
+
 subdir('support')
 subdir('base')
 subdir('graph')
@@ -11,3 +14,5 @@ subdir('sim')
 subdir('formats')
 subdir('data')
 subdir('ops')
+subdir('model')
+subdir('cli')

@@ -1,0 +1,150 @@
+/* Reading the command line, and describing it. */
+#include "cli/command.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const bc_command *const commands[] = {&bc_train_command, &bc_eval_command, &bc_predict_command,
+                                             &bc_summary_command, &bc_bench_command};
+
+static const char common_help[] =
+    "  --device DEVICE   auto (default), cpu, cuda[:N], or sim[:sm_NN] for the simulator.\n"
+    "                    auto takes the card, and the CPU only where there is none\n"
+    "  --set KEY=VALUE   Override the config, as in train.batch_size=64 or\n"
+    "                    model.layers.fc.units=5. Repeatable; VALUE is YAML\n"
+    "  --weights FILE    Start from this .safetensors file\n"
+    "  --threads N       CPU threads (default: the cores that the process may use)\n"
+    "  --json            Print one JSON object on standard output\n"
+    "  -h, --help        Show this help\n"
+    "  --version         Show the version\n";
+
+void bc_print_help(const bc_command *command) {
+    if (command) {
+        printf("Usage: barecuda %s %s\n\n%s.\n%s\nOptions:\n%s", command->name, command->usage, command->summary,
+               command->details, common_help);
+        return;
+    }
+    printf("barecuda trains neural networks on its own CUDA kernels, or on the CPU.\n\n"
+           "Usage: barecuda COMMAND CONFIG [options]\n\nCommands:\n");
+    for (int i = 0; i < BC_COUNT(commands); i++)
+        printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    printf("\nOptions:\n%s\nTry: barecuda train data/fashion-mnist.yaml\nMore: barecuda COMMAND --help\n", common_help);
+}
+
+static bc_status find_command(const char *name, const bc_command **command, bc_error *err) {
+    bc_suggestion suggestion = {.typed = name};
+    for (int i = 0; i < BC_COUNT(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) {
+            *command = commands[i];
+            return BC_OK;
+        }
+        bc_suggest(&suggestion, commands[i]->name);
+    }
+    if (suggestion.best)
+        return bc_fail(err, BC_ERR_INPUT, "unknown command '%s'; did you mean '%s'?", name, suggestion.best);
+    bc_error_set(err, BC_ERR_INPUT, "unknown command '%s'; start with one of", name);
+    for (int i = 0; i < BC_COUNT(commands); i++)
+        bc_error_append(err, "%s %s", i ? "," : "", commands[i]->name);
+    return BC_ERR_INPUT;
+}
+
+/* Exactly one of `flag`, `text` and `number` is set. */
+typedef struct {
+    const char *name;
+    bool *flag;
+    const char **text;
+    int64_t *number, largest;
+} option;
+
+static bc_status store_value(const option *chosen, const char *value, bc_error *err) {
+    if (!value || !*value)
+        return bc_fail(err, BC_ERR_INPUT, "%s needs a value; see --help", chosen->name);
+    if (chosen->text)
+        *chosen->text = value;
+    else if (!bc_parse_integer(value, chosen->number) || *chosen->number < 1 || *chosen->number > chosen->largest)
+        return bc_fail(err, BC_ERR_INPUT, "%s takes a whole number from 1 to %" PRId64 ", not '%s'", chosen->name,
+                       chosen->largest, value);
+    return BC_OK;
+}
+
+/* Reads `--name`, `--name=VALUE` or `--name VALUE` at `*word`, and leaves `*word` on the last word used. */
+static bc_status read_option(char ***word, bc_arguments *arguments, bc_error *err) {
+    const option options[] = {
+        {"--device", .text = &arguments->device},
+        {"--set", .text = &arguments->sets[arguments->set_count]},
+        {"--weights", .text = &arguments->weights},
+        {"--out", .text = &arguments->out},
+        {"--output", .text = &arguments->output},
+        {"--threads", .number = &arguments->threads, .largest = 1024},
+        {"--steps", .number = &arguments->steps, .largest = INT32_MAX},
+        {"--json", .flag = &arguments->json},
+        {"--help", .flag = &arguments->help},
+        {"-h", .flag = &arguments->help},
+        {"--version", .flag = &arguments->version},
+    };
+    const char *equals = strchr(**word, '=');
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(**word, "="), **word);
+    bc_suggestion suggestion = {.typed = name};
+    for (const option *known = options; known < options + BC_COUNT(options); known++) {
+        bc_suggest(&suggestion, known->name);
+        if (strcmp(name, known->name) != 0)
+            continue;
+        if (known->flag) {
+            *known->flag = true;
+            return equals ? bc_fail(err, BC_ERR_INPUT, "%s takes no value; see --help", name) : BC_OK;
+        }
+        bool value_follows = !equals && (*word)[1] && !bc_starts_with((*word)[1], "--");
+        BC_TRY(store_value(known, equals ? equals + 1 : value_follows ? *++*word : NULL, err));
+        arguments->set_count += strcmp(name, "--set") == 0;
+        return BC_OK;
+    }
+    if (suggestion.best)
+        return bc_fail(err, BC_ERR_INPUT, "unknown option %s; did you mean %s?", name, suggestion.best);
+    return bc_fail(err, BC_ERR_INPUT,
+                   "unknown option %s; config keys are changed with --set, as in --set train.epochs=5. "
+                   "See --help",
+                   name);
+}
+
+static bc_status check_usage(const bc_command *command, const bc_arguments *arguments, bc_error *err) {
+    const char *given[] = {arguments->out ? "--out" : NULL, arguments->output ? "--output" : NULL,
+                           arguments->steps ? "--steps" : NULL};
+    bc_status status = BC_OK;
+    for (int i = 0; i < BC_COUNT(given); i++)
+        if (given[i] && (!command->option || strcmp(given[i], command->option) != 0))
+            status = bc_fail(err, BC_ERR_INPUT, "%s takes no %s", command->name, given[i]);
+    if (arguments->word_count < command->min_words)
+        status = bc_fail(err, BC_ERR_INPUT, "an argument is missing");
+    if (arguments->word_count > command->max_words)
+        status = bc_fail(err, BC_ERR_INPUT, "'%s' is one argument too many", arguments->words[command->max_words]);
+    if (status != BC_OK)
+        bc_error_append(err, "; usage: barecuda %s %s", command->name, command->usage);
+    return status;
+}
+
+bc_status bc_parse_arguments(int argc, char **argv, bc_pool *pool, const bc_command **command, bc_arguments *arguments,
+                             bc_error *err) {
+    *command = NULL;
+    *arguments = (bc_arguments){
+        .words = bc_pool_alloc(pool, (size_t)argc, sizeof(char *)),
+        .sets = bc_pool_alloc(pool, (size_t)argc, sizeof(char *)),
+        .device = "auto",
+    };
+    if (!arguments->words || !arguments->sets)
+        return bc_fail_memory(err);
+    bool options_ended = false;
+    for (char **word = argv + 1; word < argv + argc; word++) {
+        if (!options_ended && strcmp(*word, "--") == 0)
+            options_ended = true;
+        else if (!options_ended && (*word)[0] == '-')
+            BC_TRY(read_option(&word, arguments, err));
+        else if (*command)
+            arguments->words[arguments->word_count++] = *word;
+        else if (strcmp(*word, "help") == 0)
+            arguments->help = true;
+        else
+            BC_TRY(find_command(*word, command, err));
+    }
+    return *command && !arguments->help && !arguments->version ? check_usage(*command, arguments, err) : BC_OK;
+}

@@ -1,0 +1,55 @@
+/* What several commands share. */
+#include "cli/command.h"
+
+json_t *bc_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *bc_json_text(const char *text) {
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    bc_buffer ascii = {0};
+    for (; *text; text++)
+        bc_buffer_append(&ascii, (uint8_t)*text < 0x80 ? text : "?", 1);
+    string = ascii.failed ? NULL : json_string(ascii.data);
+    bc_buffer_free(&ascii);
+    return string;
+}
+
+json_t *bc_json_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+bc_status bc_print_json(const bc_invocation *invocation, json_t *object, bc_error *err) {
+    const bc_backend *backend = invocation->backend;
+    json_t *whole = json_pack("{s:s, s:o, s:s}", "device", backend->id, "device_name",
+                              bc_json_text(backend->description), "precision", bc_precision_name(backend->precision));
+    bool built = whole && object && json_object_update(whole, object) == 0;
+    if (built) { /* a failed write is caught when standard output is flushed */
+        json_dumpf(whole, stdout, JSON_REAL_PRECISION(9));
+        printf("\n");
+    }
+    json_decref(whole);
+    json_decref(object);
+    return built ? BC_OK : bc_fail_memory(err);
+}
+
+void bc_announce_weights(const bc_invocation *invocation) {
+    const bc_network *network = &invocation->definition.network;
+    if (network->weights_path)
+        fprintf(stderr, "Weights: %s\n", network->weights_path);
+    else if (network->weight_floats > 0)
+        bc_warn(invocation->warnings,
+                "using untrained, seeded initial weights; give a run's folder, or --weights FILE");
+}
+
+bc_source bc_source_from_words(const bc_invocation *invocation, const char **inputs, const char *targets) {
+    if (targets || !bc_ends_with(*inputs, ".bin"))
+        return (bc_source){.kind = BC_SOURCE_ARRAYS, .x = *inputs, .y = targets};
+    bool hundred = invocation->definition.data.train.kind == BC_SOURCE_CIFAR100;
+    return (bc_source){.kind = hundred ? BC_SOURCE_CIFAR100 : BC_SOURCE_CIFAR10, .files = inputs, .file_count = 1};
+}

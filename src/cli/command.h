@@ -1,0 +1,54 @@
+/* The command line: what a command is given, and what all of them share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/definition.h"
+#include "model/device.h"
+
+typedef struct {
+    const char **words; /* after the command, without options; the first is the config or the run's folder */
+    int word_count;
+    const char **sets;
+    int set_count;
+    const char *device, *weights, *out, *output;
+    int64_t threads, steps; /* 0 when not given */
+    bool json, help, version;
+} bc_arguments;
+
+typedef struct {
+    const bc_arguments *arguments;
+    bc_definition definition;
+    bc_backend *backend;
+    const bc_warnings *warnings;
+} bc_invocation;
+
+typedef struct {
+    const char *name, *usage, *summary;
+    const char *details; /* the rest of its --help */
+    const char *option;  /* the one option that only this command takes, or NULL */
+    int min_words, max_words;
+    bool trains;
+    bc_status (*run)(bc_invocation *invocation, bc_error *err);
+} bc_command;
+
+extern const bc_command bc_train_command, bc_eval_command, bc_predict_command, bc_summary_command, bc_bench_command;
+
+/* `command` stays NULL if none is named. The arguments' lists are allocated from `pool`. */
+bc_status bc_parse_arguments(int argc, char **argv, bc_pool *pool, const bc_command **command, bc_arguments *arguments,
+                             bc_error *err);
+void bc_print_help(const bc_command *command); /* NULL: the overview */
+
+/* Adds `device` and `precision` to `object`, prints it, and releases it. NULL means that building it failed. */
+bc_status bc_print_json(const bc_invocation *invocation, json_t *object, bc_error *err);
+json_t *bc_json_number(double value);   /* null for NaN and infinity */
+json_t *bc_json_text(const char *text); /* a path that is not UTF-8 gets a ? for each byte outside ASCII */
+
+/* Returns `array` with `item` added, or NULL if either is missing, which json_pack then passes on. */
+json_t *bc_json_append(json_t *array, json_t *item);
+
+/* Says which weights `eval` and `predict` are about to use, and warns if they are untrained. */
+void bc_announce_weights(const bc_invocation *invocation);
+
+/* A data file named on the command line. `targets` may be NULL. `inputs` must outlive the result. */
+bc_source bc_source_from_words(const bc_invocation *invocation, const char **inputs, const char *targets);

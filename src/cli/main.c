@@ -1,0 +1,63 @@
+/* The barecuda program. Only this folder prints and exits. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+static void print_warning(void *context, const char *message) {
+    (void)context;
+    fprintf(stderr, "warning: %s\n", message);
+}
+
+static bc_status run_on_device(const bc_command *command, bc_invocation *invocation, bc_error *err) {
+    bc_device_request request = {
+        .name = invocation->arguments->device,
+        .threads = (int)invocation->arguments->threads,
+        .precision = invocation->definition.recipe.precision,
+        .training = command->trains,
+    };
+    bc_device device;
+    BC_TRY(bc_device_open(&request, &device, err));
+    fprintf(stderr, "%s\n", device.announcement);
+    bc_definition_review(&invocation->definition, invocation->warnings);
+    invocation->backend = device.backend;
+    bc_status status = command->run(invocation, err);
+    bc_device_close(&device);
+    return status;
+}
+
+static bc_status run_command(const bc_command *command, const bc_arguments *arguments, bc_error *err) {
+    const bc_warnings warnings = {.receive = print_warning};
+    bc_invocation invocation = {.arguments = arguments, .warnings = &warnings};
+    bc_definition_request request = {arguments->words[0], arguments->sets, arguments->set_count, arguments->weights};
+    bc_status status = bc_definition_load(&request, &invocation.definition, err);
+    if (status == BC_OK)
+        status = run_on_device(command, &invocation, err);
+    bc_definition_free(&invocation.definition);
+    return status;
+}
+
+static bc_status run(int argc, char **argv, bc_pool *pool, bc_error *err) {
+    const bc_command *command = NULL;
+    bc_arguments arguments;
+    BC_TRY(bc_parse_arguments(argc, argv, pool, &command, &arguments, err));
+    if (arguments.version)
+        printf("barecuda %s\n", BC_VERSION);
+    else if (arguments.help || !command)
+        bc_print_help(command);
+    else
+        BC_TRY(run_command(command, &arguments, err));
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return bc_fail(err, BC_ERR_RUN, "cannot write to standard output: %s", strerror(errno));
+    return command || arguments.help || arguments.version ? BC_OK : bc_fail(err, BC_ERR_INPUT, "name a command");
+}
+
+int main(int argc, char **argv) {
+    bc_pool pool = {0};
+    bc_error err;
+    bc_status status = run(argc, argv, &pool, &err);
+    if (status != BC_OK)
+        fprintf(stderr, "%s%s\n", status == BC_INTERRUPTED ? "" : "error: ", err.message);
+    bc_pool_free(&pool);
+    return (int)status;
+}

@@ -1,0 +1,12 @@
+cli_sources = files(
+  'arguments.c',
+  'bench.c',
+  'command.c',
+  'eval.c',
+  'main.c',
+  'predict.c',
+  'predictions.c',
+  'progress.c',
+  'summary.c',
+  'train.c',
+)

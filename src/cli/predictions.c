@@ -1,0 +1,232 @@
+#include "cli/predictions.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/npy.h"
+
+enum { VALUES_IN_TABLE = 6 };
+
+static int64_t output_count(const bc_predictions *p) {
+    return bc_shape_count(p->invocation->definition.network.output);
+}
+
+static const bc_layer *last_layer(const bc_predictions *p) {
+    const bc_network *network = &p->invocation->definition.network;
+    return &network->layers[network->layer_count - 1];
+}
+
+/* Whether a sample's outputs come down to one class. Several binary outputs are as many separate answers. */
+static bool picks_class(const bc_predictions *p) {
+    const bc_recipe *recipe = &p->invocation->definition.recipe;
+    if (recipe->loss.rows > 1)
+        return false;
+    if (!recipe->has_loss)
+        return last_layer(p)->activation.softmax;
+    return recipe->loss.kind == BC_LOSS_CATEGORICAL || (recipe->loss.kind == BC_LOSS_BINARY && output_count(p) == 1);
+}
+
+static void softmax(double *row, int64_t columns) {
+    double largest = row[0], sum = 0;
+    for (int64_t i = 0; i < columns; i++)
+        largest = fmax(largest, row[i]);
+    for (int64_t i = 0; i < columns; i++)
+        sum += row[i] = exp(row[i] - largest);
+    for (int64_t i = 0; i < columns; i++)
+        row[i] /= sum;
+}
+
+/* A classifier's outputs are shown as probabilities, also where the model gives logits. */
+static void take_values(bc_predictions *p, const float *outputs) {
+    const bc_recipe *recipe = &p->invocation->definition.recipe;
+    bool logits = bc_classifies(recipe) && !bc_gives_probabilities(last_layer(p));
+    for (int64_t i = 0; i < output_count(p); i++)
+        p->values[i] = logits && recipe->loss.kind == BC_LOSS_BINARY ? 1 / (1 + exp(-(double)outputs[i])) : outputs[i];
+    for (int64_t row = 0; logits && recipe->loss.kind == BC_LOSS_CATEGORICAL && row < recipe->loss.rows; row++)
+        softmax(p->values + row * recipe->loss.columns, recipe->loss.columns);
+}
+
+typedef struct {
+    int64_t label;
+    double probability;
+} verdict;
+
+static verdict best_class(const bc_predictions *p) {
+    if (output_count(p) == 1)
+        return p->values[0] > 0.5 ? (verdict){1, p->values[0]} : (verdict){0, 1 - p->values[0]};
+    int64_t best = 0;
+    for (int64_t i = 1; i < output_count(p); i++)
+        best = p->values[i] > p->values[best] ? i : best;
+    return (verdict){best, p->values[best]};
+}
+
+/* Unnamed classes go by their number, which is written into `spare`. */
+static const char *class_name(const bc_predictions *p, int64_t label, bc_phrase *spare) {
+    const bc_text_list *classes = &p->invocation->definition.data.classes;
+    snprintf(spare->text, sizeof spare->text, "%" PRId64, label);
+    return label < classes->count ? classes->items[label] : spare->text;
+}
+
+/* A leading apostrophe stops a spreadsheet from running a name as a formula. */
+static void append_csv_text(bc_buffer *out, const char *prefix, const char *text) {
+    double number = 0;
+    bool formula = !*prefix && *text && strchr("=+-@\t\r", *text) && !bc_parse_real(text, &number);
+    bool quoted = formula || strpbrk(text, ",;\"\r\n\t");
+    bc_buffer_format(out, "%s%s%s", quoted ? "\"" : "", formula ? "'" : "", prefix);
+    for (; *text; text++)
+        bc_buffer_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    bc_buffer_format(out, "%s", quoted ? "\"" : "");
+}
+
+static void begin_csv(bc_predictions *p) {
+    const bc_recipe *recipe = &p->invocation->definition.recipe;
+    bool per_class = picks_class(p) || (bc_classifies(recipe) && recipe->loss.rows == 1);
+    bc_buffer_format(&p->text, "input,row%s", picks_class(p) ? ",class,probability" : "");
+    for (int64_t i = 0; i < output_count(p); i++) {
+        bc_phrase spare;
+        bc_buffer_format(&p->text, ",");
+        if (per_class) /* a lone output is the probability of class 1 */
+            append_csv_text(&p->text, "p_", class_name(p, output_count(p) == 1 ? 1 : i, &spare));
+        else
+            bc_buffer_format(&p->text, "output_%" PRId64, i);
+    }
+    bc_buffer_format(&p->text, "\n");
+}
+
+static void add_csv(bc_predictions *p, const char *input, int64_t row) {
+    append_csv_text(&p->text, "", input);
+    bc_buffer_format(&p->text, ",%" PRId64, row);
+    if (picks_class(p)) {
+        bc_phrase spare;
+        verdict best = best_class(p);
+        bc_buffer_format(&p->text, ",");
+        append_csv_text(&p->text, "", class_name(p, best.label, &spare));
+        bc_buffer_format(&p->text, ",%.8g", best.probability);
+    }
+    for (int64_t i = 0; i < output_count(p); i++)
+        bc_buffer_format(&p->text, ",%.8g", p->values[i]);
+    bc_buffer_format(&p->text, "\n");
+}
+
+static void begin_table(bc_predictions *p) {
+    const bc_arguments *arguments = p->invocation->arguments;
+    const bc_text_list *classes = &p->invocation->definition.data.classes;
+    p->input_width = p->class_width = (int)strlen("Input");
+    for (int i = 1; i < arguments->word_count; i++)
+        p->input_width = (int)bc_max(p->input_width, (int64_t)strlen(bc_path_name(arguments->words[i])));
+    for (int i = 0; i < classes->count; i++)
+        p->class_width = (int)bc_max(p->class_width, (int64_t)strlen(classes->items[i]));
+    printf("%-*s  %6s  ", p->input_width, "Input", "Row");
+    if (picks_class(p))
+        printf("%-*s  Probability\n", p->class_width, "Class");
+    else if (output_count(p) > VALUES_IN_TABLE)
+        printf("Output: the first of %s values; --output FILE.npy saves them all\n",
+               bc_count_text(output_count(p)).text);
+    else
+        printf("Output\n");
+}
+
+static void add_table(const bc_predictions *p, const char *input, int64_t row) {
+    printf("%-*s  %6" PRId64, p->input_width, bc_path_name(input), row);
+    if (picks_class(p)) {
+        bc_phrase spare;
+        verdict best = best_class(p);
+        printf("  %-*s  %.4f", p->class_width, class_name(p, best.label, &spare), best.probability);
+    }
+    for (int64_t i = 0; !picks_class(p) && i < bc_min(output_count(p), VALUES_IN_TABLE); i++)
+        printf("  %-11.5g", p->values[i]);
+    printf("\n");
+}
+
+static json_t *json_row(const bc_predictions *p, const char *input, int64_t row) {
+    json_t *values = json_array();
+    for (int64_t i = 0; i < output_count(p); i++)
+        values = bc_json_append(values, bc_json_number(p->values[i]));
+    if (!picks_class(p))
+        return json_pack("{s:o, s:I, s:o}", "input", bc_json_text(input), "row", (json_int_t)row, "output", values);
+    bc_phrase spare;
+    verdict best = best_class(p);
+    return json_pack("{s:o, s:I, s:I, s:s, s:o, s:o}", "input", bc_json_text(input), "row", (json_int_t)row, "label",
+                     (json_int_t)best.label, "class", class_name(p, best.label, &spare), "probability",
+                     bc_json_number(best.probability), "probabilities", values);
+}
+
+static void begin_npy(bc_predictions *p) {
+    bc_shape output = p->invocation->definition.network.output;
+    int64_t dims[BC_MAX_RANK + 1] = {p->samples};
+    memcpy(dims + 1, output.dims, sizeof output.dims);
+    bc_npy_header(&p->text, dims, output.rank + 1);
+}
+
+bc_status bc_predictions_open(bc_predictions *p, const bc_invocation *invocation, bc_error *err) {
+    const char *path = invocation->arguments->output;
+    *p = (bc_predictions){.invocation = invocation, .form = invocation->arguments->json ? BC_AS_JSON : BC_AS_TABLE};
+    p->values = bc_alloc((size_t)output_count(p), sizeof *p->values);
+    p->rows = json_array();
+    if (!p->values || !p->rows)
+        return bc_fail_memory(err);
+    if (!path)
+        return BC_OK;
+    const char *extension = strrchr(path, '.');
+    if (!extension || !bc_same_name(extension, ".csv|.npy"))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "--output %s: end the name in .csv for classes and probabilities, or in .npy "
+                       "for the raw output",
+                       path);
+    p->form = bc_same_name(extension, ".csv") ? BC_AS_CSV : BC_AS_NPY;
+    return bc_file_begin(path, &p->file, err);
+}
+
+void bc_predictions_close(bc_predictions *p) {
+    bc_file_abandon(p->file);
+    json_decref(p->rows);
+    bc_buffer_free(&p->text);
+    bc_free(p->values);
+}
+
+void bc_predictions_begin(bc_predictions *p, int64_t samples) {
+    p->samples = samples;
+    if (p->form == BC_AS_TABLE)
+        begin_table(p);
+    else if (p->form == BC_AS_CSV)
+        begin_csv(p);
+    else if (p->form == BC_AS_NPY)
+        begin_npy(p);
+}
+
+bc_status bc_predictions_add(bc_predictions *p, const char *input, int64_t row, const float *outputs, bc_error *err) {
+    if (p->form != BC_AS_NPY)
+        take_values(p, outputs);
+    switch (p->form) {
+    case BC_AS_TABLE:
+        add_table(p, input, row);
+        return BC_OK;
+    case BC_AS_JSON:
+        p->rows = bc_json_append(p->rows, json_row(p, input, row));
+        return p->rows ? BC_OK : bc_fail_memory(err);
+    case BC_AS_CSV:
+        add_csv(p, input, row);
+        break;
+    case BC_AS_NPY:
+        bc_buffer_append(&p->text, outputs, (size_t)output_count(p) * sizeof *outputs);
+        break;
+    }
+    size_t length = p->text.length;
+    p->text.length = 0;
+    return p->text.failed ? bc_fail_memory(err) : bc_file_append(p->file, p->text.data, length, err);
+}
+
+bc_status bc_predictions_finish(bc_predictions *p, bc_error *err) {
+    const bc_arguments *arguments = p->invocation->arguments;
+    bc_file_writer *file = p->file;
+    p->file = NULL;
+    if (file)
+        BC_TRY(bc_file_commit(file, err));
+    if (file && !arguments->json)
+        printf("Saved %s: %s samples\n", arguments->output, bc_count_text(p->samples).text);
+    if (!arguments->json)
+        return BC_OK;
+    json_t *object = json_pack("{s:I, s:o}", "samples", (json_int_t)p->samples, file ? "output" : "predictions",
+                               file ? bc_json_text(arguments->output) : json_incref(p->rows));
+    return bc_print_json(p->invocation, object, err);
+}

@@ -1,0 +1,104 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/system.h"
+
+static const double SECONDS_BETWEEN_LOG_LINES = 15;
+enum { WIDEST_BAR = 30, NARROWEST_BAR = 6 };
+
+static bc_phrase duration_text(double seconds) {
+    bc_phrase phrase;
+    int64_t whole = (int64_t)(seconds + 0.5);
+    if (seconds < 59.5)
+        snprintf(phrase.text, sizeof phrase.text, "%.*fs", seconds < 9.95, seconds);
+    else if (whole < 3600)
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "m%02" PRId64 "s", whole / 60, whole % 60);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "h%02" PRId64 "m", whole / 3600, whole / 60 % 60);
+    return phrase;
+}
+
+static bc_phrase loss_text(double loss) {
+    bc_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, loss == 0 || (loss >= 1e-3 && loss < 1e5) ? "%.4f" : "%.3e", loss);
+    return phrase;
+}
+
+static bc_phrase rate_text(const bc_pass *pass) {
+    double rate = (double)pass->samples / fmax(pass->seconds, 1e-9);
+    return rate < 10 ? bc_real_text(rate, 2) : bc_count_text((int64_t)rate);
+}
+
+static bc_phrase title_text(const bc_pass *pass) {
+    bc_phrase phrase = {"Evaluating"};
+    if (pass->epoch > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%s %*" PRId64 "/%" PRId64,
+                 pass->mode == BC_TRAIN ? "Epoch" : "Validating", snprintf(NULL, 0, "%" PRId64, pass->epochs),
+                 pass->epoch, pass->epochs);
+    return phrase;
+}
+
+bc_phrase bc_results_text(const bc_pass *pass, const char *prefix) {
+    bc_phrase phrase;
+    int length = snprintf(phrase.text, sizeof phrase.text, "%.8sloss %.32s", prefix, loss_text(pass->loss).text);
+    if (!isnan(pass->accuracy))
+        snprintf(phrase.text + length, sizeof phrase.text - (size_t)length, "  %saccuracy %.4f", prefix,
+                 pass->accuracy);
+    return phrase;
+}
+
+/* The line never reaches the last column, where it would wrap and no longer be redrawn in place. */
+static void draw_bar(const bc_pass *pass, const char *figures, int columns) {
+    char bar[WIDEST_BAR + 4] = "", line[1024];
+    bc_phrase title = title_text(pass);
+    int width = (int)bc_min(WIDEST_BAR, columns - 1 - (int)(strlen(title.text) + strlen(figures)) - 4);
+    if (width >= NARROWEST_BAR) {
+        int filled = (int)(width * pass->steps / pass->total_steps);
+        snprintf(bar, sizeof bar, "[%*s] ", width, "");
+        memset(bar + 1, '=', (size_t)filled);
+    }
+    snprintf(line, sizeof line, "%s %s%s", title.text, bar, figures);
+    fprintf(stderr, "\r%.*s\033[K", columns - 1, line);
+}
+
+static bool show(void *context, const bc_pass *pass) {
+    bc_progress *progress = context;
+    char figures[640];
+    double seconds_left = pass->seconds * (double)(pass->total_steps - pass->steps) / (double)pass->steps;
+    snprintf(figures, sizeof figures, "%3d%%  loss %s  %s samples/s  %s left",
+             (int)(100 * pass->steps / pass->total_steps), loss_text(pass->loss).text, rate_text(pass).text,
+             duration_text(seconds_left).text);
+    int columns = bc_terminal_width(stderr);
+    if (columns > 0) {
+        draw_bar(pass, figures, columns);
+        progress->bar_showing = true;
+    } else if (pass->steps == 1) {
+        progress->next_log_line = SECONDS_BETWEEN_LOG_LINES;
+    } else if (pass->seconds >= progress->next_log_line && pass->steps < pass->total_steps) {
+        fprintf(stderr, "%s  step %" PRId64 "/%" PRId64 " %s\n", title_text(pass).text, pass->steps, pass->total_steps,
+                figures);
+        progress->next_log_line = pass->seconds + SECONDS_BETWEEN_LOG_LINES;
+    }
+    return !bc_interrupted();
+}
+
+bc_pass_observer bc_progress_observer(bc_progress *progress) {
+    bc_catch_interrupts();
+    return (bc_pass_observer){show, progress};
+}
+
+void bc_progress_clear(bc_progress *progress) {
+    if (progress->bar_showing)
+        fprintf(stderr, "\r\033[K");
+    progress->bar_showing = false;
+}
+
+void bc_print_epoch(const bc_epoch_result *epoch) {
+    bool validated = epoch->validation.samples > 0;
+    fprintf(stderr, "%s  %s%s%s  %s samples/s  %s\n", title_text(&epoch->train).text,
+            bc_results_text(&epoch->train, "").text, validated ? "  " : "",
+            validated ? bc_results_text(&epoch->validation, "val_").text : "", rate_text(&epoch->train).text,
+            duration_text(epoch->seconds).text);
+}

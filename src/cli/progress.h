@@ -1,0 +1,21 @@
+/* Progress on standard error: a bar that redraws itself on a terminal, and a plain line now and then in a log. */
+#pragma once
+
+#include "train/run_folder.h"
+
+/* Start with a zeroed one. */
+typedef struct {
+    bool bar_showing;
+    double next_log_line;
+} bc_progress;
+
+/* An observer that draws, and that stops the pass after Ctrl-C. */
+bc_pass_observer bc_progress_observer(bc_progress *progress);
+
+/* Removes the bar, so that something else can be printed. */
+void bc_progress_clear(bc_progress *progress);
+
+void bc_print_epoch(const bc_epoch_result *epoch);
+
+/* "loss 0.4321  accuracy 0.8765", each name after `prefix`. */
+bc_phrase bc_results_text(const bc_pass *pass, const char *prefix);

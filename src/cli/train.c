@@ -1,0 +1,75 @@
+#include "cli/command.h"
+
+#include <inttypes.h>
+
+#include "cli/progress.h"
+#include "train/trainer.h"
+
+static void print_plan(const bc_trainer *trainer) {
+    const bc_network *network = &trainer->definition->network;
+    int64_t parameters = 0;
+    for (int i = 0; i < network->layer_count; i++)
+        parameters += bc_layer_parameters(&network->layers[i]);
+    fprintf(stderr, "Model: %s parameters, %s in use%s%s\n", bc_count_text(parameters).text,
+            bc_bytes_text(bc_model_device_bytes(trainer->model)).text, network->weights_path ? ", starting from " : "",
+            network->weights_path ? network->weights_path : "");
+    fprintf(stderr, "Data: %s samples in batches of %" PRId64, bc_count_text(trainer->train.samples).text,
+            bc_min(trainer->definition->recipe.batch_size, trainer->train.samples));
+    if (trainer->validation.samples > 0)
+        fprintf(stderr, ", and %s for validation", bc_count_text(trainer->validation.samples).text);
+    fprintf(stderr, "\n");
+}
+
+static bc_status report(const bc_invocation *invocation, const bc_trainer *trainer, double seconds, bc_error *err) {
+    const bc_pass *train = &trainer->last.train, *validation = &trainer->last.validation;
+    bool validated = validation->samples > 0;
+    if (!invocation->arguments->json) {
+        printf("Saved %s: %s\n", trainer->folder.path,
+               validated ? bc_results_text(validation, "val_").text : bc_results_text(train, "").text);
+        return BC_OK;
+    }
+    json_t *object = json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:f}", "out", bc_json_text(trainer->folder.path),
+                               "epochs", (json_int_t)trainer->epochs, "steps", (json_int_t)trainer->steps, "loss",
+                               bc_json_number(train->loss), "accuracy", bc_json_number(train->accuracy), "val_loss",
+                               bc_json_number(validated ? validation->loss : NAN), "val_accuracy",
+                               bc_json_number(validated ? validation->accuracy : NAN), "seconds", seconds);
+    return bc_print_json(invocation, object, err);
+}
+
+static bc_status run_epochs(const bc_invocation *invocation, bc_trainer *trainer, bc_error *err) {
+    bc_progress progress = {0};
+    bc_pass_observer observer = bc_progress_observer(&progress);
+    double seconds = 0;
+    print_plan(trainer);
+    while (!bc_trainer_done(trainer)) {
+        bc_status status = bc_trainer_run_epoch(trainer, observer, err);
+        bc_progress_clear(&progress);
+        BC_TRY(status);
+        bc_print_epoch(&trainer->last);
+        seconds += trainer->last.seconds;
+    }
+    return report(invocation, trainer, seconds, err);
+}
+
+static bc_status train(bc_invocation *invocation, bc_error *err) {
+    bc_trainer trainer;
+    bc_status status = bc_trainer_open(&trainer, &invocation->definition, invocation->backend,
+                                       invocation->arguments->out, invocation->warnings, err);
+    if (status == BC_OK)
+        status = run_epochs(invocation, &trainer, err);
+    bc_trainer_close(&trainer);
+    return status;
+}
+
+const bc_command bc_train_command = {
+    .name = "train",
+    .usage = "CONFIG [--out DIR]",
+    .summary = "Train a model, and save its config, weights and metrics",
+    .details = "\n  --out DIR         The run's folder, which must not hold another run\n"
+               "                    (default: runs/NAME, then runs/NAME-2 and so on)\n",
+    .option = "--out",
+    .min_words = 1,
+    .max_words = 1,
+    .trains = true,
+    .run = train,
+};

@@ -1,0 +1,128 @@
+#include "model/definition.h"
+
+#include "base/file.h"
+
+static bc_status set_weights(bc_document *document, const char *path, bc_error *err) {
+    bc_node *model = bc_node_find(document->root, "model");
+    if (!model || model->kind != BC_MAP)
+        return BC_OK; /* reading the section will say what is wrong with it */
+    bc_node *node = bc_node_entry(document, model, "weights");
+    bc_node value = {.text = bc_pool_format(&document->pool, "%s", path), .quoted = true, .place = {"--weights", 0, 0}};
+    if (!node || !value.text)
+        return bc_fail_memory(err);
+    bc_node_replace(node, &value);
+    return BC_OK;
+}
+
+static bc_status load_run(bc_document *document, const char *folder, bc_error *err) {
+    const char *config = bc_path_join(&document->pool, folder, BC_RUN_CONFIG);
+    const char *weights = bc_path_join(&document->pool, folder, BC_RUN_WEIGHTS);
+    if (!config || !weights)
+        return bc_fail_memory(err);
+    if (!bc_path_exists(config))
+        return bc_fail(err, BC_ERR_INPUT, "%s: this folder holds no %s; give a config, or a folder that `train` made",
+                       folder, BC_RUN_CONFIG);
+    BC_TRY(bc_document_load(document, config, err));
+    return set_weights(document, weights, err);
+}
+
+static bc_status load_document(const bc_definition_request *request, bc_document *document, bc_error *err) {
+    BC_TRY(bc_path_is_folder(request->path) ? load_run(document, request->path, err)
+                                            : bc_document_load(document, request->path, err));
+    if (document->root->kind != BC_MAP)
+        return bc_fail_at(err, document->root->place,
+                          "a config has the sections `data:`, `model:` and `train:`, and "
+                          "this has none; see data/fashion-mnist.yaml for an example");
+    for (int i = 0; i < request->set_count; i++) {
+        bc_node *layers = bc_node_find(bc_node_find(document->root, "model"), "layers");
+        if (layers && bc_starts_with(request->sets[i], "model.layers."))
+            BC_TRY(bc_name_layers(document, layers, err));
+        BC_TRY(bc_document_set(document, request->sets[i], err));
+    }
+    return request->weights ? set_weights(document, request->weights, err) : BC_OK;
+}
+
+static bc_options open_section(bc_document *document, const char *name, bc_error *err) {
+    return bc_options_open(document, bc_node_entry(document, document->root, name), name, err);
+}
+
+static bc_status check_classes(const bc_definition *definition, bc_error *err) {
+    const bc_text_list *classes = &definition->data.classes;
+    const bc_layer *last = &definition->network.layers[definition->network.layer_count - 1];
+    int columns = definition->recipe.loss.columns;
+    if (classes->count == 0 || classes->count == columns || (columns == 1 && classes->count == 2))
+        return BC_OK;
+    return bc_fail_at(err, classes->place,
+                      "data: classes names %d classes, but the last layer, '%s', has %d outputs; make them agree",
+                      classes->count, last->name, columns);
+}
+
+bc_status bc_definition_load(const bc_definition_request *request, bc_definition *definition, bc_error *err) {
+    *definition = (bc_definition){0};
+    bc_document *document = &definition->document;
+    BC_TRY(load_document(request, document, err));
+
+    bc_options options = bc_options_open(document, document->root, "config", err);
+    bc_option(&options, "data");
+    bc_option_required(&options, "model");
+    bc_option(&options, "train");
+    BC_TRY(bc_options_close(&options));
+
+    options = open_section(document, "data", err);
+    bc_read_data_settings(&options, &definition->data);
+    BC_TRY(bc_options_close(&options));
+
+    options = open_section(document, "model", err);
+    bc_read_network(&options, &definition->network);
+    BC_TRY(bc_options_close(&options));
+
+    options = open_section(document, "train", err);
+    BC_TRY(options.status);
+    bc_read_recipe(&options, &definition->network, &definition->recipe);
+    BC_TRY(bc_options_close(&options));
+    return check_classes(definition, err);
+}
+
+void bc_definition_free(bc_definition *definition) {
+    bc_document_free(&definition->document);
+}
+
+void bc_definition_review(const bc_definition *definition, const bc_warnings *warnings) {
+    const bc_network *network = &definition->network;
+    const bc_layer *last = &network->layers[network->layer_count - 1], *inner = last;
+    while (inner > network->layers && inner->weight_count == 0 && !bc_gives_probabilities(inner))
+        inner--;
+    if (bc_classifies(&definition->recipe) && inner != last && bc_gives_probabilities(inner))
+        bc_warn(warnings,
+                "layer '%s' gives probabilities but is not the last, so the loss will take them for logits; "
+                "move its activation to the end",
+                inner->name);
+    if (last->activation.softmax && bc_shape_last(last->output) == 1)
+        bc_warn(warnings, "layer '%s' takes the softmax of one value, which is always 1; use sigmoid", last->name);
+    else if (last->activation.softmax && definition->recipe.loss.kind == BC_LOSS_BINARY)
+        bc_warn(warnings,
+                "binary_crossentropy trains each output of '%s' as a sigmoid; with softmax use "
+                "categorical_crossentropy",
+                last->name);
+    if (definition->recipe.optimizer.learning_rate == 0)
+        bc_warn(warnings, "the learning rate is 0, so nothing will be learnt");
+}
+
+bc_status bc_require_loss(const bc_definition *definition, bc_error *err) {
+    if (definition->recipe.has_loss)
+        return BC_OK;
+    return bc_fail_at(err, definition->recipe.loss_place,
+                      "train: 'loss' is missing; add `loss: sparse_categorical_crossentropy` for a classifier, or "
+                      "`loss: mean_squared_error` for numbers");
+}
+
+bc_batch_format bc_typical_format(const bc_definition *definition) {
+    const bc_loss *loss = &definition->recipe.loss;
+    bool class_numbers = loss->kind == BC_LOSS_CATEGORICAL;
+    return (bc_batch_format){
+        .input_type = BC_F32,
+        .input_count = bc_shape_count(definition->network.input),
+        .target_type = class_numbers ? BC_I32 : BC_F32,
+        .target_count = class_numbers ? loss->rows : (int64_t)loss->rows * loss->columns,
+    };
+}

@@ -1,0 +1,35 @@
+/* A whole config, read and checked. */
+#pragma once
+
+#include "model/recipe.h"
+
+/* The files of a run's folder. */
+#define BC_RUN_CONFIG "config.yaml"
+#define BC_RUN_WEIGHTS "model.safetensors"
+#define BC_RUN_METRICS "metrics.csv"
+
+typedef struct {
+    const char *path;        /* a config, or a run's folder, whose trained weights are then used */
+    const char *const *sets; /* KEY=VALUE, applied in order */
+    int set_count;
+    const char *weights; /* overrides model.weights; may be NULL */
+} bc_definition_request;
+
+typedef struct {
+    bc_document document; /* with defaults filled in and paths made absolute */
+    bc_data_settings data;
+    bc_network network;
+    bc_recipe recipe;
+} bc_definition;
+
+/* Call bc_definition_free afterwards, even on failure. */
+bc_status bc_definition_load(const bc_definition_request *request, bc_definition *definition, bc_error *err);
+void bc_definition_free(bc_definition *definition);
+
+/* Points out what is legal but surely not meant. */
+void bc_definition_review(const bc_definition *definition, const bc_warnings *warnings);
+
+bc_status bc_require_loss(const bc_definition *definition, bc_error *err);
+
+/* The format of float inputs with the targets that the loss usually takes, for when there is no data to ask. */
+bc_batch_format bc_typical_format(const bc_definition *definition);

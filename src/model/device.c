@@ -1,0 +1,63 @@
+#include "model/device.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/processor.h"
+#include "cpu/cpu.h"
+#include "gpu/gpu.h"
+#include "model/recipe.h"
+
+static bool parse_suffix(const char *name, const char *prefix, int *number) {
+    int64_t value = 0;
+    if (!bc_starts_with(name, prefix) || !bc_parse_integer(name + strlen(prefix), &value) || value < 0 || value > 9999)
+        return false;
+    *number = (int)value;
+    return true;
+}
+
+static bc_status parse_card(const char *name, bc_gpu_options *options, bc_error *err) {
+    options->simulated = strcmp(name, "sim") == 0 || parse_suffix(name, "sim:sm_", &options->simulated_arch);
+    if (options->simulated || strcmp(name, "auto") == 0 || strcmp(name, "cuda") == 0 ||
+        parse_suffix(name, "cuda:", &options->ordinal))
+        return BC_OK;
+    return bc_fail(err, BC_ERR_INPUT, "--device %s: no such device; use auto, cpu, cuda, cuda:N, sim or sim:sm_NN",
+                   name);
+}
+
+static bc_status open_backend(const bc_device_request *request, bc_backend **backend, bool *no_card, bc_error *err) {
+    int threads = request->threads ? request->threads : bc_processor_cores();
+    if (strcmp(request->name, "cpu") == 0)
+        return bc_cpu_open(threads, backend, err);
+
+    bc_gpu_options options = {.simulator_threads = threads, .precision = request->precision};
+    if (!request->training && request->precision == BC_PRECISION_TF32)
+        options.precision = BC_PRECISION_AUTO; /* tf32 where the card has it */
+    BC_TRY(parse_card(request->name, &options, err));
+    bc_status status = bc_gpu_open(&options, backend, no_card, err);
+    if (status == BC_OK || strcmp(request->name, "auto") != 0)
+        return status;
+    if (*no_card)
+        return bc_cpu_open(threads, backend, err);
+    bc_error_append(err, " (--device cpu runs without the card)");
+    return status;
+}
+
+bc_status bc_device_open(const bc_device_request *request, bc_device *device, bc_error *err) {
+    bool no_card = false;
+    *device = (bc_device){0};
+    BC_TRY(open_backend(request, &device->backend, &no_card, err));
+    const bc_backend *backend = device->backend;
+    bool other_precision = request->precision != BC_PRECISION_AUTO && request->precision != backend->precision;
+    snprintf(device->announcement, sizeof device->announcement, "Device: %s (%s), %s%s%s%s", backend->id,
+             backend->description, bc_precision_name(backend->precision), other_precision ? " as it has no " : "",
+             other_precision ? bc_precision_name(request->precision) : "",
+             no_card ? "; no NVIDIA card or driver was found" : "");
+    return BC_OK;
+}
+
+void bc_device_close(bc_device *device) {
+    if (device->backend)
+        device->backend->close(device->backend);
+    device->backend = NULL;
+}

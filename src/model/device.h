@@ -1,0 +1,19 @@
+/* Choosing and opening the device. */
+#pragma once
+
+#include "graph/backend.h"
+
+typedef struct {
+    const char *name; /* auto, cpu, cuda[:N] or sim[:sm_NN] */
+    int threads;      /* 0: every core that the process may use */
+    bc_precision precision;
+    bool training; /* only training insists on a precision: a run's folder opens on any device */
+} bc_device_request;
+
+typedef struct {
+    bc_backend *backend;
+    char announcement[512]; /* the device, the precision, and why, where that is not what was asked for */
+} bc_device;
+
+bc_status bc_device_open(const bc_device_request *request, bc_device *device, bc_error *err);
+void bc_device_close(bc_device *device); /* accepts a zeroed one */

@@ -1,0 +1,192 @@
+#include "model/model.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "graph/passes.h"
+#include "model/weights.h"
+
+struct bc_model {
+    const bc_definition *definition;
+    bc_backend *backend;
+    bc_step *steps;
+    int step_count;
+    int64_t region_bytes[BC_REGION_COUNT];
+    bc_address regions[BC_REGION_COUNT];
+    float *host_weights; /* on their way to or from a file */
+};
+
+bc_status bc_model_create(const bc_definition *definition, bc_backend *backend, bc_model **model, bc_error *err) {
+    *model = bc_alloc(1, sizeof **model);
+    if (!*model)
+        return bc_fail_memory(err);
+    **model = (bc_model){.definition = definition, .backend = backend};
+    return BC_OK;
+}
+
+void bc_model_destroy(bc_model *model) {
+    if (!model)
+        return;
+    for (int i = 0; i < model->step_count; i++) {
+        if (model->steps[i].executable)
+            model->backend->discard(model->backend, model->steps[i].executable);
+        bc_program_free(&model->steps[i].program);
+    }
+    for (int region = 0; region < BC_REGION_COUNT; region++)
+        if (model->regions[region])
+            model->backend->release(model->backend, model->regions[region]);
+    bc_free(model->steps);
+    bc_free(model->host_weights);
+    bc_free(model);
+}
+
+const bc_step *bc_model_step(const bc_model *model, bc_step_kind kind) {
+    for (const bc_step *step = model->steps; step && step < model->steps + model->step_count; step++)
+        if (step->kind.mode == kind.mode && step->kind.samples == kind.samples &&
+            step->kind.format.input_type == kind.format.input_type &&
+            step->kind.format.target_type == kind.format.target_type)
+            return step;
+    return NULL;
+}
+
+static bc_status reserve_step(bc_model *model, bc_step_kind kind, bc_error *err) {
+    if (kind.samples == 0 || bc_model_step(model, kind))
+        return BC_OK;
+    bc_step *steps = bc_resize(model->steps, (size_t)model->step_count + 1, sizeof *steps);
+    if (!steps)
+        return bc_fail_memory(err);
+    model->steps = steps;
+    bc_step *step = &steps[model->step_count++];
+    BC_TRY(bc_step_plan(model->definition, model->backend, kind, step, err));
+    for (int region = 0; region < BC_REGION_COUNT; region++)
+        model->region_bytes[region] = bc_max(model->region_bytes[region], step->region_bytes[region]);
+    return BC_OK;
+}
+
+bc_status bc_model_reserve(bc_model *model, bc_mode mode, bc_batch_format format, int64_t samples, bc_error *err) {
+    int64_t batch_size = model->definition->recipe.batch_size;
+    BC_TRY(reserve_step(model, (bc_step_kind){mode, format, bc_min(samples, batch_size)}, err));
+    return reserve_step(model, (bc_step_kind){mode, format, samples % batch_size}, err);
+}
+
+int64_t bc_model_device_bytes(const bc_model *model) {
+    return bc_device_bytes(model->backend, model->region_bytes);
+}
+
+/* Asked beforehand, because Linux and the Windows driver both grant more than they have and fail or crawl later. */
+static bc_status check_fit(const bc_model *model, bc_error *err) {
+    int64_t needed = bc_model_device_bytes(model), available = 0, fitting = 0;
+    BC_TRY(model->backend->free_bytes(model->backend, &available, err));
+    if (needed <= available)
+        return BC_OK;
+    bc_step_kind kind = model->steps[0].kind;
+    BC_TRY(bc_largest_batch(model->definition, model->backend, kind, available, &fitting, err));
+    bc_error_set(err, BC_ERR_DEVICE, "batches of %" PRId64 " need %s, but %s has %s free; ", kind.samples,
+                 bc_bytes_text(needed).text, model->backend->id, bc_bytes_text(available).text);
+    if (fitting > 0)
+        bc_error_append(err, "--set train.batch_size=%" PRId64 " fits", bc_min(fitting, bc_max(1, kind.samples - 1)));
+    else
+        bc_error_append(err, "not even one sample fits, so make the model smaller or free some memory");
+    return BC_ERR_DEVICE;
+}
+
+static bc_status allocate_regions(bc_model *model, bc_error *err) {
+    bc_backend *backend = model->backend;
+    for (int region = 0; region < BC_REGION_COUNT; region++) {
+        int64_t bytes = model->region_bytes[region];
+        if (bytes > 0)
+            BC_TRY(backend->allocate(backend, bytes, &model->regions[region], err));
+        /* The gaps between gradients are summed into their norm, so they too must be zero. */
+        if (bytes > 0 && (region == BC_IN_GRADIENTS || region == BC_IN_OPTIMIZER || region == BC_IN_STATE))
+            BC_TRY(backend->clear(backend, model->regions[region], bytes, err));
+    }
+    return backend->open_feed(backend, model->region_bytes[BC_IN_BATCH], err);
+}
+
+static bc_status prepare_weights(bc_model *model, const bc_warnings *warnings, bc_error *err) {
+    const bc_network *network = &model->definition->network;
+    model->host_weights = bc_alloc((size_t)network->weight_floats, sizeof(float));
+    if (!model->host_weights)
+        return bc_fail_memory(err);
+    if (network->weights_path)
+        return bc_weights_load(network, network->weights_path, warnings, model->host_weights, err);
+    bc_weights_initialize(network, model->definition->recipe.seed, model->host_weights);
+    return BC_OK;
+}
+
+static bc_status write_decay_mask(bc_model *model, bc_error *err) {
+    const bc_network *network = &model->definition->network;
+    int64_t chunks = network->trainable_floats / BC_WEIGHT_CHUNK;
+    uint8_t *mask = bc_alloc((size_t)chunks, 1);
+    if (!mask)
+        return bc_fail_memory(err);
+    for (const bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++)
+        for (const bc_weight *weight = layer->weights; weight < layer->weights + layer->weight_count; weight++)
+            if (layer->trainable && bc_weight_decays(&model->definition->recipe.optimizer, layer, weight))
+                memset(mask + weight->offset / BC_WEIGHT_CHUNK, 1,
+                       (size_t)bc_ceil_div(bc_shape_count(weight->shape), BC_WEIGHT_CHUNK));
+    bc_address to = model->regions[BC_IN_STATE] + BC_DECAY_MASK_OFFSET;
+    bc_status status = model->backend->write(model->backend, to, mask, chunks, err);
+    bc_free(mask);
+    return status;
+}
+
+bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error *err) {
+    assert(model->step_count > 0);
+    bc_backend *backend = model->backend;
+    BC_TRY(check_fit(model, err));
+    BC_TRY(prepare_weights(model, warnings, err));
+    BC_TRY(allocate_regions(model, err));
+    int64_t weight_bytes = model->region_bytes[BC_IN_WEIGHTS];
+    if (weight_bytes > 0)
+        BC_TRY(backend->write(backend, model->regions[BC_IN_WEIGHTS], model->host_weights, weight_bytes, err));
+    if (model->region_bytes[BC_IN_STATE] > BC_DECAY_MASK_OFFSET)
+        BC_TRY(write_decay_mask(model, err));
+    for (bc_step *step = model->steps; step < model->steps + model->step_count; step++)
+        BC_TRY(bc_compile(&step->program, backend, model->regions, &step->executable, err));
+    return BC_OK;
+}
+
+bc_status bc_model_run(bc_model *model, bc_step_kind kind, const void *batch, bc_error *err) {
+    const bc_step *step = bc_model_step(model, kind);
+    assert(step);
+    bc_backend *backend = model->backend;
+    BC_TRY(backend->feed(backend, model->regions[BC_IN_BATCH], batch, bc_batch_bytes(kind.format, kind.samples), err));
+    return backend->run(backend, step->executable, err);
+}
+
+bc_status bc_model_predict(bc_model *model, bc_step_kind kind, const void *batch, float *outputs, bc_error *err) {
+    BC_TRY(bc_model_run(model, kind, batch, err));
+    const bc_tensor *result = bc_model_step(model, kind)->program.result;
+    return model->backend->read(model->backend, outputs, result->address, bc_tensor_bytes(result), err);
+}
+
+bc_status bc_model_set_state(bc_model *model, bc_step_state state, bc_error *err) {
+    bc_address to = model->regions[BC_IN_STATE] + BC_STEP_STATE_OFFSET;
+    return model->backend->write(model->backend, to, &state, sizeof state, err);
+}
+
+bc_status bc_model_clear_totals(bc_model *model, bc_error *err) {
+    bc_address to = model->regions[BC_IN_STATE] + BC_TOTALS_OFFSET;
+    return model->backend->clear(model->backend, to, sizeof(bc_loss_totals), err);
+}
+
+bc_status bc_model_read_totals(bc_model *model, bc_loss_totals *totals, bc_error *err) {
+    bc_address from = model->regions[BC_IN_STATE] + BC_TOTALS_OFFSET;
+    return model->backend->read(model->backend, totals, from, sizeof *totals, err);
+}
+
+bc_status bc_model_save(bc_model *model, const char *path, bc_error *err) {
+    const bc_network *network = &model->definition->network;
+    int64_t bytes = model->region_bytes[BC_IN_WEIGHTS];
+    if (bytes > 0)
+        BC_TRY(model->backend->read(model->backend, model->host_weights, model->regions[BC_IN_WEIGHTS], bytes, err));
+    const bc_layer *broken = bc_weights_find_broken(network, model->host_weights);
+    if (broken)
+        return bc_fail(err, BC_ERR_RUN,
+                       "the weights of layer '%s' became NaN or infinite and were not saved; lower "
+                       "train.learning_rate, or set train.global_clipnorm",
+                       broken->name);
+    return bc_weights_save(network, model->host_weights, path, err);
+}

@@ -1,0 +1,94 @@
+#include "model/recipe.h"
+
+static const char *const precisions[] = {
+    [BC_PRECISION_AUTO] = "auto", [BC_PRECISION_FP32] = "fp32|float32", [BC_PRECISION_TF32] = "tf32"};
+
+const char *bc_precision_name(bc_precision precision) {
+    return precision == BC_PRECISION_FP32 ? "fp32" : precisions[precision];
+}
+
+bool bc_classifies(const bc_recipe *recipe) {
+    return recipe->has_loss && (recipe->loss.kind == BC_LOSS_CATEGORICAL || recipe->loss.kind == BC_LOSS_BINARY);
+}
+
+static void read_cross_entropy(bc_options *options, const bc_layer *last, bc_loss *loss) {
+    loss->label_smoothing = (float)bc_as_real(options, bc_option_or(options, "label_smoothing", "0"), BC_UP_TO_ONE, 0);
+    bc_option_refuse(options, "axis", "-1");
+    bc_option_refuse(options, "ignore_class", NULL);
+    const bc_node *from_logits = bc_option(options, "from_logits");
+    bool probabilities = bc_gives_probabilities(last);
+    if (from_logits && bc_as_flag(options, from_logits) == probabilities)
+        bc_options_fail(options, from_logits,
+                        "from_logits is %s, but the last layer, '%s', %s in softmax or sigmoid; remove from_logits, "
+                        "which follows from the model",
+                        from_logits->text, last->name, probabilities ? "ends" : "does not end");
+    if (loss->kind == BC_LOSS_CATEGORICAL && loss->columns == 1)
+        bc_options_fail(options, NULL,
+                        "the last layer, '%s', has one output, so this loss would always be 0; give it one per class, "
+                        "or use binary_crossentropy",
+                        last->name);
+}
+
+static void read_loss(bc_options *section, const bc_network *network, bc_recipe *recipe) {
+    static const struct {
+        const char *spellings;
+        bc_loss_kind kind;
+    } losses[] = {
+        {"sparse_categorical_crossentropy", BC_LOSS_CATEGORICAL},
+        {"categorical_crossentropy", BC_LOSS_CATEGORICAL},
+        {"binary_crossentropy|bce", BC_LOSS_BINARY},
+        {"mean_squared_error|mse", BC_LOSS_SQUARED},
+        {"mean_absolute_error|mae", BC_LOSS_ABSOLUTE},
+    };
+    int64_t columns = bc_shape_last(network->output);
+    recipe->loss = (bc_loss){.kind = BC_LOSS_SQUARED, .columns = (int32_t)columns};
+    recipe->loss.rows = (int32_t)(bc_shape_count(network->output) / columns);
+    bc_node *node = bc_option(section, "loss");
+    recipe->has_loss = node != NULL;
+    recipe->loss_place = (node ? node : section->map)->place;
+    if (!node)
+        return;
+    bc_options options;
+    const char *unimplemented = "huber|hinge|kl_divergence|log_cosh|poisson|cosine_similarity|mean_squared_"
+                                "logarithmic_error|mean_absolute_percentage_error|msle|mape";
+    recipe->loss.kind = losses[bc_as_choice(section, node, BC_CHOICES("loss", losses, unimplemented), &options)].kind;
+    bc_option_refuse(&options, "reduction", "sum_over_batch_size|mean|auto");
+    if (bc_classifies(recipe))
+        read_cross_entropy(&options, &network->layers[network->layer_count - 1], &recipe->loss);
+    bc_options_close_nested(section, &options);
+}
+
+/* Accuracy is the only metric, and classifiers report it unasked, so there is nothing to record. */
+static void check_metrics(bc_options *section, const bc_recipe *recipe) {
+    static const char *const metrics[] = {"accuracy|acc|categorical_accuracy|sparse_categorical_accuracy|"
+                                          "binary_accuracy"};
+    const char *unimplemented = "top_k_accuracy|precision|recall|auc|mae|mse|mean_absolute_error|mean_squared_error";
+    const bc_node *node = bc_option(section, "metrics");
+    const bc_node *item = node && node->kind == BC_LIST ? node->first : node;
+    for (; item; item = item == node ? NULL : item->next) {
+        bc_as_name(section, item, BC_CHOICES("metric", metrics, unimplemented));
+        if (recipe->has_loss && !bc_classifies(recipe))
+            bc_options_fail(section, item, "accuracy needs a cross-entropy loss; remove it, or change the loss");
+    }
+}
+
+void bc_read_recipe(bc_options *section, const bc_network *network, bc_recipe *recipe) {
+    read_loss(section, network, recipe);
+    bc_read_optimizer(section, network, &recipe->optimizer);
+    recipe->batch_size = bc_as_integer(section, bc_option_or(section, "batch_size", "32"), 1, INT32_MAX);
+    recipe->epochs = bc_as_integer(section, bc_option_or(section, "epochs", "1"), 1, INT32_MAX);
+    const bc_node *max_steps = bc_option(section, "max_steps");
+    recipe->max_steps = max_steps ? bc_as_integer(section, max_steps, 1, UINT32_MAX) : UINT32_MAX;
+    recipe->shuffle = bc_as_flag(section, bc_option_or(section, "shuffle", "true"));
+    recipe->seed = (uint64_t)bc_as_integer(section, bc_option_or(section, "seed", "0"), 0, INT64_MAX);
+    recipe->precision = (bc_precision)bc_as_name(section, bc_option_or(section, "precision", "auto"),
+                                                 BC_CHOICES("precision", precisions, "fp16|bf16|float16|bfloat16"));
+    check_metrics(section, recipe);
+
+    static const char *const unimplemented[] = {"schedule", "freeze", "class_weight", "early_stopping",
+                                                "checkpoint_minutes"};
+    for (int i = 0; i < BC_COUNT(unimplemented); i++)
+        bc_option_refuse(section, unimplemented[i], NULL);
+    bc_option_refuse(section, "gradient_accumulation_steps", "1");
+    bc_option_refuse(section, "cublas", "auto|false");
+}

@@ -1,0 +1,110 @@
+#include "model/step.h"
+
+#include <inttypes.h>
+
+#include "graph/passes.h"
+
+/* A layer lowers to at most a cast, its op and an activation, and each of those has at most two gradient ops. */
+enum { OPS_PER_LAYER = 9, OPS_ROUND_NETWORK = 8 };
+
+static void lower_loss(const bc_recipe *recipe, bc_step_kind kind, bc_program *program, bc_tensor *outputs) {
+    bc_loss loss = recipe->loss;
+    loss.rows *= (int32_t)kind.samples;
+    bc_tensor *targets = bc_persistent(program, BC_IN_BATCH, bc_batch_target_offset(kind.format, kind.samples),
+                                       kind.format.target_type, kind.samples * kind.format.target_count);
+    program->layer = "loss";
+    bc_emit_loss(program, loss, outputs, targets,
+                 bc_persistent(program, BC_IN_STATE, BC_TOTALS_OFFSET, BC_U8, sizeof(bc_loss_totals)));
+}
+
+static void lower_update(const bc_definition *definition, const bc_lowering *lowering) {
+    bc_program *program = lowering->program;
+    const bc_optimizer_settings *optimizer = &definition->recipe.optimizer;
+    int64_t count = definition->network.trainable_floats;
+    bc_update_operands operands = {
+        .weights = bc_persistent(program, BC_IN_WEIGHTS, 0, BC_F32, count),
+        .gradients = bc_persistent(program, BC_IN_GRADIENTS, 0, BC_F32, count),
+        .step_state = lowering->step_state,
+    };
+    if (optimizer->formula.slots > 0)
+        operands.slots = bc_persistent(program, BC_IN_OPTIMIZER, 0, BC_F32, optimizer->formula.slots * count);
+    if (optimizer->undecayed.count > 0)
+        operands.decay_mask = bc_persistent(program, BC_IN_STATE, BC_DECAY_MASK_OFFSET, BC_U8, count / BC_WEIGHT_CHUNK);
+    program->layer = "optimizer";
+    if (count > 0)
+        bc_emit_update(program, optimizer->formula, operands);
+    bc_emit_advance(program, lowering->samples, lowering->step_state);
+}
+
+static void lower(const bc_definition *definition, bc_step_kind kind, bc_program *program) {
+    bc_lowering lowering = {
+        .program = program,
+        .samples = (int32_t)kind.samples,
+        .training = kind.mode == BC_TRAIN,
+        .seed = definition->recipe.seed,
+        .step_state = bc_persistent(program, BC_IN_STATE, BC_STEP_STATE_OFFSET, BC_U8, sizeof(bc_step_state)),
+    };
+    bc_tensor *x =
+        bc_persistent(program, BC_IN_BATCH, 0, kind.format.input_type, kind.samples * kind.format.input_count);
+    bool logits = kind.mode != BC_PREDICT && bc_classifies(&definition->recipe);
+    bc_tensor *outputs = bc_lower_network(&definition->network, &lowering, x, logits);
+    if (kind.mode == BC_PREDICT) {
+        program->result = outputs;
+        return;
+    }
+    lower_loss(&definition->recipe, kind, program, outputs);
+    if (kind.mode == BC_TRAIN) {
+        bc_differentiate(program);
+        lower_update(definition, &lowering);
+    }
+}
+
+bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, bc_step *step,
+                       bc_error *err) {
+    *step = (bc_step){.kind = kind};
+    const bc_network *network = &definition->network;
+    const bc_layer *largest = NULL;
+    int64_t limit = bc_network_batch_limit(network, &largest);
+    if (kind.samples > limit)
+        return bc_fail_at(err, largest->place,
+                          "layer '%s': a batch of %" PRId64 " passes the limit of %s values in one tensor; set "
+                          "train.batch_size to %" PRId64 " or less",
+                          largest->name, kind.samples, bc_count_text(BC_MAX_ELEMENTS).text, limit);
+
+    bc_program *program = &step->program;
+    BC_TRY(bc_program_init(program, network->layer_count * OPS_PER_LAYER + OPS_ROUND_NETWORK, err));
+    lower(definition, kind, program);
+    BC_TRY(bc_fuse(program, backend, err));
+    BC_TRY(bc_bind(program, backend, &step->launches, err));
+    BC_TRY(bc_plan_memory(program, &step->region_bytes[BC_IN_ARENA], err));
+    for (const bc_tensor *tensor = program->tensors; tensor < program->tensors + program->tensor_count; tensor++) {
+        int64_t *bytes = &step->region_bytes[tensor->region];
+        if (tensor->region != BC_IN_ARENA)
+            *bytes = bc_max(*bytes, bc_round_up(tensor->offset + bc_tensor_bytes(tensor), BC_ALIGNMENT));
+    }
+    return BC_OK;
+}
+
+int64_t bc_device_bytes(const bc_backend *backend, const int64_t region_bytes[BC_REGION_COUNT]) {
+    int64_t bytes = backend->feed_copies * region_bytes[BC_IN_BATCH];
+    for (int region = 0; region < BC_REGION_COUNT; region++)
+        bytes += region_bytes[region];
+    return bytes;
+}
+
+bc_status bc_largest_batch(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, int64_t bytes,
+                           int64_t *samples, bc_error *err) {
+    const bc_layer *largest = NULL;
+    int64_t fits = 0, too_many = bc_network_batch_limit(&definition->network, &largest) + 1;
+    while (too_many - fits > 1) {
+        bc_step step;
+        kind.samples = (fits + too_many) / 2;
+        bc_status status = bc_step_plan(definition, backend, kind, &step, err);
+        bc_program_free(&step.program);
+        if (status == BC_ERR_RUN) /* any other failure says that a kernel cannot take so many */
+            return status;
+        *(status == BC_OK && bc_device_bytes(backend, step.region_bytes) <= bytes ? &fits : &too_many) = kind.samples;
+    }
+    *samples = fits;
+    return BC_OK;
+}

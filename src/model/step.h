@@ -1,0 +1,34 @@
+/* A step: the program for one mode and one batch size, lowered, fused and planned for a back end. */
+#pragma once
+
+#include "model/definition.h"
+
+typedef enum { BC_TRAIN, BC_EVALUATE, BC_PREDICT } bc_mode;
+
+typedef struct {
+    bc_mode mode;
+    bc_batch_format format;
+    int64_t samples;
+} bc_step_kind;
+
+typedef struct {
+    bc_step_kind kind;
+    bc_program program;
+    int launches;
+    int64_t region_bytes[BC_REGION_COUNT]; /* how much of each region it needs */
+    void *executable;                      /* once the model has started */
+} bc_step;
+
+/* The layout of BC_IN_STATE. The mask has a byte per BC_WEIGHT_CHUNK of the trainable weights. */
+enum { BC_STEP_STATE_OFFSET = 0, BC_TOTALS_OFFSET = BC_ALIGNMENT, BC_DECAY_MASK_OFFSET = 2 * BC_ALIGNMENT };
+
+/* Touches no device memory. Free `step->program` afterwards, even on failure. */
+bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, bc_step *step,
+                       bc_error *err);
+
+/* All the device memory behind regions of these sizes. */
+int64_t bc_device_bytes(const bc_backend *backend, const int64_t region_bytes[BC_REGION_COUNT]);
+
+/* The largest batch of `kind` that needs no more than `bytes`; 0 if not even one sample fits. */
+bc_status bc_largest_batch(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, int64_t bytes,
+                           int64_t *samples, bc_error *err);

@@ -1,0 +1,95 @@
+#include "train/benchmark.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+
+/* Steps are timed in rounds, each ended by one wait, so that a card's queue stays as full as it is in training. */
+enum { MAX_ROUNDS = 25 };
+static const double WARM_UP_SECONDS = 0.2, DEFAULT_SECONDS = 2;
+
+typedef struct {
+    bc_model *model;
+    bc_step_kind kind;
+    uint8_t *batch;
+} workload;
+
+static void fill_batch(const bc_definition *definition, const workload *work) {
+    bc_batch_format format = work->kind.format;
+    bc_random_key key = bc_random_seed(definition->recipe.seed, BC_RANDOM_DATA);
+    float *inputs = (float *)work->batch;
+    for (int64_t i = 0; i < work->kind.samples * format.input_count; i++)
+        inputs[i] = bc_random_uniform(key, (uint32_t)i);
+    key = bc_random_split(key, 1);
+    void *targets = work->batch + bc_batch_target_offset(format, work->kind.samples);
+    for (int64_t i = 0; i < work->kind.samples * format.target_count; i++) {
+        if (format.target_type == BC_I32)
+            ((int32_t *)targets)[i] =
+                (int32_t)(bc_random_bits(key, (uint32_t)i) % (uint32_t)definition->recipe.loss.columns);
+        else
+            ((float *)targets)[i] = bc_random_uniform(key, (uint32_t)i);
+    }
+}
+
+static bc_status time_round(const workload *work, int64_t steps, double *seconds_per_step, bc_error *err) {
+    double started = bc_seconds();
+    for (int64_t i = 0; i < steps; i++)
+        BC_TRY(bc_model_run(work->model, work->kind, work->batch, err));
+    bc_loss_totals totals;
+    BC_TRY(bc_model_read_totals(work->model, &totals, err));
+    *seconds_per_step = (bc_seconds() - started) / (double)steps;
+    return BC_OK;
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static bc_status time_steps(const workload *work, bc_benchmark *result, bc_error *err) {
+    double times[MAX_ROUNDS] = {0}, warm_until = bc_seconds() + WARM_UP_SECONDS;
+    for (int64_t steps = 1; steps == 1 || bc_seconds() < warm_until; steps *= 2)
+        BC_TRY(time_round(work, steps, &times[0], err));
+    if (result->steps == 0)
+        result->steps = bc_max(5, (int64_t)(DEFAULT_SECONDS / fmax(times[0], 1e-6)));
+
+    int rounds = (int)bc_min(result->steps, MAX_ROUNDS);
+    for (int round = 0; round < rounds; round++)
+        BC_TRY(time_round(work, (result->steps + round) / rounds, &times[round], err));
+    qsort(times, (size_t)rounds, sizeof times[0], ascending);
+    result->median_seconds = (times[(rounds - 1) / 2] + times[rounds / 2]) / 2;
+    result->fastest_seconds = times[0];
+    result->slowest_seconds = times[rounds - 1];
+    return BC_OK;
+}
+
+static bc_status measure(const bc_definition *definition, bc_backend *backend, const bc_warnings *warnings,
+                         workload *work, bc_benchmark *result, bc_error *err) {
+    BC_TRY(bc_require_loss(definition, err));
+    BC_TRY(bc_model_create(definition, backend, &work->model, err));
+    BC_TRY(bc_model_reserve(work->model, BC_TRAIN, work->kind.format, work->kind.samples, err));
+    BC_TRY(bc_model_start(work->model, warnings, err));
+    bc_step_state state = {.learning_rate = (float)definition->recipe.optimizer.learning_rate};
+    BC_TRY(bc_model_set_state(work->model, state, err));
+    work->batch = bc_alloc((size_t)bc_batch_bytes(work->kind.format, work->kind.samples), 1);
+    if (!work->batch)
+        return bc_fail_memory(err);
+    fill_batch(definition, work);
+    result->peak_bytes = bc_model_device_bytes(work->model);
+    result->launches = bc_model_step(work->model, work->kind)->launches;
+    if (!backend->simulated)
+        return time_steps(work, result, err);
+    double meaningless = 0;
+    result->steps = bc_max(result->steps, 1);
+    return time_round(work, result->steps, &meaningless, err);
+}
+
+bc_status bc_run_benchmark(const bc_definition *definition, bc_backend *backend, int64_t steps,
+                           const bc_warnings *warnings, bc_benchmark *result, bc_error *err) {
+    *result = (bc_benchmark){.steps = steps, .median_seconds = NAN, .fastest_seconds = NAN, .slowest_seconds = NAN};
+    workload work = {.kind = {BC_TRAIN, bc_typical_format(definition), definition->recipe.batch_size}};
+    bc_status status = measure(definition, backend, warnings, &work, result, err);
+    bc_free(work.batch);
+    bc_model_destroy(work.model);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* A data set opened for one use by one model: checked against it, its steps reserved, its pipeline ready. */
+#pragma once
+
+#include "data/batches.h"
+#include "model/model.h"
+
+typedef struct {
+    bc_mode mode;
+    bc_dataset *dataset;
+    bc_batches *batches;
+    bc_batch_format format;
+    int64_t samples;
+} bc_feeder;
+
+/* Call before bc_model_start. Close the feeder afterwards, even on failure; a zeroed one may be closed. */
+bc_status bc_feeder_open(bc_feeder *feeder, const bc_definition *definition, bc_model *model, const bc_source *source,
+                         bc_mode mode, const bc_warnings *warnings, bc_error *err);
+void bc_feeder_close(bc_feeder *feeder);
+
+BC_INLINE bc_step_kind bc_feeder_step(const bc_feeder *feeder, bc_batch batch) {
+    return (bc_step_kind){feeder->mode, feeder->format, batch.samples};
+}

@@ -1,0 +1,55 @@
+#include "train/pass.h"
+
+#include <inttypes.h>
+
+#include "base/system.h"
+
+/* Reading the totals makes the host wait for the device, so it is not done at every step. */
+static const double SECONDS_BETWEEN_READS = 0.1;
+
+int64_t bc_pass_steps(const bc_definition *definition, const bc_feeder *feeder) {
+    return bc_ceil_div(feeder->samples, definition->recipe.batch_size);
+}
+
+static bc_status read_results(bc_model *model, const bc_definition *definition, bc_pass *pass, bc_error *err) {
+    bc_loss_totals totals;
+    BC_TRY(bc_model_read_totals(model, &totals, err));
+    pass->loss = totals.loss / totals.rows;
+    pass->accuracy = bc_classifies(&definition->recipe) ? totals.correct / totals.rows : NAN;
+    if (isfinite(pass->loss))
+        return BC_OK;
+    const char *value = isnan(pass->loss) ? "NaN" : "infinite";
+    if (pass->epoch == 0)
+        return bc_fail(err, BC_ERR_RUN, "the loss is %s; check that the inputs are scaled as they were in training",
+                       value);
+    return bc_fail(err, BC_ERR_RUN,
+                   "the loss became %s by step %" PRId64 " of %sepoch %" PRId64 "; lower train.learning_rate, scale "
+                   "the inputs with a rescaling layer, or set train.global_clipnorm",
+                   value, pass->steps, pass->mode == BC_TRAIN ? "" : "the validation of ", pass->epoch);
+}
+
+bc_status bc_run_pass(bc_model *model, const bc_definition *definition, const bc_feeder *feeder,
+                      bc_pass_observer observer, bc_pass *pass, bc_error *err) {
+    const bc_recipe *recipe = &definition->recipe;
+    double started = bc_seconds(), next_read = started;
+    pass->mode = feeder->mode;
+    BC_TRY(bc_model_clear_totals(model, err));
+    bc_batches_start(feeder->batches, (bc_batch_order){.shuffle = recipe->shuffle && feeder->mode == BC_TRAIN,
+                                                       .seed = recipe->seed,
+                                                       .epoch = (uint32_t)pass->epoch});
+    while (pass->steps < pass->total_steps) {
+        bc_batch batch = bc_batches_next(feeder->batches);
+        BC_TRY(bc_model_run(model, bc_feeder_step(feeder, batch), batch.bytes, err));
+        pass->steps++;
+        pass->samples += batch.samples;
+        if (pass->steps < pass->total_steps && bc_seconds() < next_read)
+            continue;
+        BC_TRY(read_results(model, definition, pass, err));
+        double now = bc_seconds();
+        pass->seconds = now - started;
+        next_read = now + SECONDS_BETWEEN_READS;
+        if (observer.progress && !observer.progress(observer.context, pass))
+            return bc_fail(err, BC_INTERRUPTED, "interrupted");
+    }
+    return BC_OK;
+}

@@ -1,0 +1,24 @@
+/* The folder that a training run leaves behind. */
+#pragma once
+
+#include "train/pass.h"
+
+typedef struct {
+    bc_pass train, validation; /* the latter has no samples if there is no validation data */
+    double learning_rate, seconds;
+} bc_epoch_result;
+
+/* A zeroed one may be closed. */
+typedef struct {
+    bc_pool pool;
+    const char *path, *weights_path, *metrics_path;
+    bc_buffer metrics;
+} bc_run_folder;
+
+/* Takes `wanted` unless that holds a run. If it is NULL, takes the first free one of runs/NAME, runs/NAME-2 and so on,
+ * NAME being that of the config. Writes the config there. */
+bc_status bc_run_folder_create(bc_run_folder *folder, const char *wanted, const bc_definition *definition,
+                               bc_error *err);
+void bc_run_folder_close(bc_run_folder *folder);
+
+bc_status bc_run_folder_add_epoch(bc_run_folder *folder, const bc_epoch_result *epoch, bc_error *err);

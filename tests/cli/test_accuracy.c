@@ -1,0 +1,35 @@
+/* Real data trained to a known accuracy. These need Debian's dataset-fashion-mnist. */
+#include "cli/shell.h"
+
+#include "base/file.h"
+
+static bc_shell_result train(const char *arguments) {
+    if (!bc_path_exists("/usr/share/datasets/fashion-mnist"))
+        skip();
+    bc_shell_result result = bc_barecuda(0, "train \"$EXAMPLES/fashion-mnist-full.yaml\" --json %s", arguments);
+    print_message("%s", result.out);
+    return result;
+}
+
+static void five_epochs_on_the_cpu_reach_89_percent(void **state) {
+    (void)state;
+    assert_true(bc_field(train("--device cpu --set train.epochs=5"), "val_accuracy") >= 0.89);
+}
+
+static void tensor_cores_follow_the_cpu_to_70_percent(void **state) {
+    (void)state;
+    bc_skip_without_kernels();
+    double cpu_loss = bc_field(train("--device cpu --set train.max_steps=150"), "loss");
+    bc_shell_result result = train("--device sim --set train.max_steps=150");
+    assert_contains(result.out, "\"precision\": \"tf32\"");
+    assert_true(bc_field(result, "val_accuracy") >= 0.70);
+    assert_near(bc_field(result, "loss"), cpu_loss, 0.01 * cpu_loss);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(five_epochs_on_the_cpu_reach_89_percent),
+        cmocka_unit_test(tensor_cores_follow_the_cpu_to_70_percent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,53 @@
+/* The configs in data/ run as they are. */
+#include "cli/shell.h"
+
+static const char *const small_examples[] = {"three-convs", "cifar-cnn", "two-filters"};
+
+static double loss_after(const char *example, const char *device, int steps) {
+    bc_shell_result result = bc_barecuda(0, "train \"$EXAMPLES/%s.yaml\" --device %s --json --set train.max_steps=%d",
+                                         example, device, steps);
+    return bc_field(result, "loss");
+}
+
+static void the_first_example_passes_80_percent(void **state) {
+    (void)state;
+    bc_shell_result result = bc_barecuda(0, "train \"$EXAMPLES/fashion-mnist.yaml\" --device cpu --json");
+    assert_true(bc_field(result, "val_accuracy") > 0.8);
+}
+
+static void the_small_examples_learn_on_the_cpu(void **state) {
+    (void)state;
+    for (int i = 0; i < BC_COUNT(small_examples); i++) {
+        double at_first = loss_after(small_examples[i], "cpu", 1);
+        assert_true(loss_after(small_examples[i], "cpu", 200) < 0.6 * at_first);
+    }
+}
+
+static void the_small_examples_follow_the_cpu_on_both_simulated_cards(void **state) {
+    (void)state;
+    bc_skip_without_kernels();
+    for (int i = 0; i < BC_COUNT(small_examples); i++) {
+        double want = loss_after(small_examples[i], "cpu", 3);
+        assert_near(loss_after(small_examples[i], "sim", 3), want, 5e-3 * want); /* tf32 keeps 11 bits */
+        assert_near(loss_after(small_examples[i], "sim:sm_75", 3), want, 1e-4 * want);
+    }
+}
+
+static void the_thread_count_changes_no_bit_and_the_seed_does(void **state) {
+    (void)state;
+    const char *runs[] = {"--out a --threads 1", "--out b --threads 3", "--out c --threads 1 --set train.seed=1"};
+    for (int i = 0; i < BC_COUNT(runs); i++)
+        bc_barecuda(0, "train \"$EXAMPLES/three-convs.yaml\" --device cpu --set train.epochs=2 %s", runs[i]);
+    bc_shell(0, "cmp a/model.safetensors b/model.safetensors");
+    bc_shell(1, "cmp a/model.safetensors c/model.safetensors");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_example_passes_80_percent),
+        cmocka_unit_test(the_small_examples_learn_on_the_cpu),
+        cmocka_unit_test(the_small_examples_follow_the_cpu_on_both_simulated_cards),
+        cmocka_unit_test(the_thread_count_changes_no_bit_and_the_seed_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
