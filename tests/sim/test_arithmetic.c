@@ -167,7 +167,7 @@ static void the_callers_float_mode_is_ignored_and_kept(void **state) {
 static const struct {
     const char *opcodes, *operands;
 } shortcuts[] = {
-    {"mov.b32 neg.s32 not.b32 neg.f32 abs.f32 rcp.rn.f32 sqrt.rn.f32 sqrt.rp.f32 cvt.u32.s32 cvt.rn.f32.s32 "
+    {"mov.b32 neg.s32 not.b32 clz.b32 neg.f32 abs.f32 rcp.rn.f32 sqrt.rn.f32 sqrt.rp.f32 cvt.u32.s32 cvt.rn.f32.s32 "
      "cvt.rn.f32.u32 cvt.rna.tf32.f32",
      "%r0, %r1"},
     {"add.s32 sub.s32 mul.lo.s32 mul.hi.u32 mul.hi.s32 div.u32 div.s32 rem.u32 rem.s32 min.u32 max.u32 min.s32 max.s32 "

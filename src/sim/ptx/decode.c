@@ -110,7 +110,7 @@ static bool lists(const char *list, bc_sim_span word) {
 }
 
 static opcode_words split(bc_sim_span opcode) {
-    opcode_words split = {0};
+    opcode_words split = {.words = {opcode}};
     const char *end = opcode.start + opcode.length;
     for (const char *c = opcode.start; c < end; c++) {
         const char *dot = split.count < MAX_WORDS - 1 ? memchr(c, '.', (size_t)(end - c)) : NULL;
@@ -208,7 +208,7 @@ static bool fits(const bc_sim_opcode *row, const bc_sim_operand *operand, char l
 
 /* Whether the operands fit the row's letters. If so, lists them in `bound` and sets their types in `op`. */
 static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *statement, const bc_sim_type types[2],
-                           bc_sim_instruction *op, const bc_sim_operand **bound) {
+                           bc_sim_instruction *op, bc_sim_operand *bound) {
     static const bc_sim_operand unused = {.form = BC_SIM_UNUSED};
     const bc_sim_operand *next = statement->operands, *end = next + statement->operand_count;
     for (const char *c = row->operands; *c && !(*c == '?' && next == end); c++) {
@@ -228,7 +228,7 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
             bool left_out = joined && (next == end || !next->after_bar);
             if (!left_out && (next == end || next->after_bar != joined || !fits(row, next, letter, type, output)))
                 return false;
-            bound[op->operand_count] = left_out ? &unused : next++;
+            bound[op->operand_count] = left_out ? unused : *next++;
             op->types[op->operand_count++] = (uint8_t)type;
             op->output_count += output;
         }
@@ -280,17 +280,17 @@ static bool bind_operand(const bc_sim_operand *operand, int i, bc_sim_kernel *ke
     return true;
 }
 
-static bool bind(const bc_sim_opcode *row, const bc_sim_lexer *place, const bc_sim_operand **bound,
+static bool bind(const bc_sim_opcode *row, const bc_sim_lexer *place, const bc_sim_operand *bound,
                  bc_sim_kernel *kernel, bc_sim_instruction *op) {
     op->formula = row->formula;
     op->run = row->run ? row->run : bc_sim_run_formula;
     op->kind = (uint8_t)(row->kind == BC_SIM_PLAIN && op->rounding != BC_SIM_NEAREST ? BC_SIM_ROUNDED : row->kind);
     int last_address = -1;
     for (int i = 0; i < op->operand_count; i++) {
-        if (!bind_operand(bound[i], i, kernel, op, place->fault))
+        if (!bind_operand(&bound[i], i, kernel, op, place->fault))
             return false;
-        if (bound[i]->in_brackets) {
-            *(last_address < 0 ? &op->offset : &op->source_offset) = bound[i]->offset;
+        if (bound[i].in_brackets) {
+            *(last_address < 0 ? &op->offset : &op->source_offset) = bound[i].offset;
             last_address = i;
         }
     }
@@ -338,7 +338,7 @@ bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_si
             bc_sim_type types[2] = {BC_SIM_NO_TYPE, BC_SIM_NO_TYPE};
             if (!has_opcode(row, opcode.words[0]) || !match_words(row, &opcode, types))
                 continue;
-            const bc_sim_operand *bound[BC_SIM_MAX_OPERANDS];
+            bc_sim_operand bound[BC_SIM_MAX_OPERANDS] = {0};
             *op = blank;
             op->type = (uint8_t)types[0];
             if (!match_operands(row, statement, types, op, bound))

@@ -87,11 +87,20 @@ BC_SIM_INLINE bool run_comparison(bc_sim_warp *warp, const bc_sim_instruction *o
 #define WIDE(name, expression) HALVES(name, expression, (uint64_t)(expression) >> 32)
 #define COMPARISON(name, a, b)                                                                                         \
     WORD(name##_less, -((a) < (b)))                                                                                    \
-    WORD(name##_equal, -((a) == (b))) WORD(name##_greater, -((a) > (b)))                                               \
-        HANDLER(name, run_comparison, name##_less, name##_equal, name##_greater)
+    WORD(name##_equal, -((a) == (b)))                                                                                  \
+    WORD(name##_greater, -((a) > (b))) HANDLER(name, run_comparison, name##_less, name##_equal, name##_greater)
 
 BC_SIM_INLINE uint32_t high(uint64_t value) {
     return (uint32_t)(value >> 32);
+}
+
+/* Unlike C's shifts, these give zero for a count of 32 or more. */
+BC_SIM_INLINE uint32_t shifted_left(uint32_t value, uint32_t count) {
+    return value << (count & 31) & -(uint32_t)(count < 32);
+}
+
+BC_SIM_INLINE uint32_t shifted_right(uint32_t value, uint32_t count) {
+    return value >> (count & 31) & -(uint32_t)(count < 32);
 }
 
 /* Doubles hold 32-bit quotients exactly enough to cut, and unlike integers they divide in vectors. */
@@ -110,7 +119,7 @@ BC_SIM_INLINE uint32_t signed_quotient(int32_t a, int32_t b) {
 
 /* Equal floats differ at most in the sign of zero, which `tie` settles. */
 BC_SIM_INLINE uint32_t extreme(inputs in, bool first_wins, uint32_t tie) {
-    uint32_t winner = first_wins | (in.y != in.y) ? in.a : in.b;
+    uint32_t winner = (first_wins | (in.y != in.y)) ? in.a : in.b;
     return bc_sim_f32_bits(bc_sim_f32(in.x == in.y ? tie : winner));
 }
 
@@ -135,9 +144,10 @@ NARROW(bit_and, in.a & in.b)
 NARROW(bit_or, in.a | in.b)
 NARROW(bit_xor, in.a ^ in.b)
 NARROW(bit_not, ~in.a)
-NARROW(shift_left, in.a << (in.b & 31) & -(uint32_t)(in.b < 32))
-NARROW(shift_right, in.a >> (in.b & 31) & -(uint32_t)(in.b < 32))
+NARROW(shift_left, shifted_left(in.a, in.b))
+NARROW(shift_right, shifted_right(in.a, in.b))
 NARROW(shift_right_signed, in.signed_a >> (in.b < 31 ? in.b : 31))
+NARROW(count_leading_zeros, in.a ? __builtin_clz(in.a) : 32)
 NARROW(to_tf32, bc_sim_round_tf32(in.a))
 
 HALVES(move_wide, in.a, high(in.wide_a))
@@ -152,7 +162,8 @@ WIDE(multiply_wide, in.wide_a * in.wide_b)
 WIDE(multiply_add_wide, in.wide_a * in.wide_b + in.wide_c)
 WIDE(widening_multiply, (uint64_t)in.a * in.b)
 WIDE(widening_multiply_signed, (int64_t)in.signed_a * in.signed_b)
-WIDE(shift_left_wide, in.wide_a << (in.b & 63) & -(uint64_t)(in.b < 64))
+HALVES(shift_left_wide, shifted_left(in.a, in.b),
+       shifted_left(high(in.wide_a), in.b) | shifted_right(in.a, 32 - in.b) | shifted_left(in.a, in.b - 32))
 WIDE(shift_right_wide, in.wide_a >> (in.b & 63) & -(uint64_t)(in.b < 64))
 
 FLOAT(add_float, in.x + in.y)
@@ -252,6 +263,7 @@ const bc_sim_opcode BC_SIM_VARIANT(bc_sim_shortcut_opcodes)[] = {
     {"shl", I32, 0, "Ttu", RUN(shift_left)},
     {"shr", U32, 0, "Ttu", RUN(shift_right)},
     {"shr", S32, 0, "Ttu", RUN(shift_right_signed)},
+    {"clz", U32, 0, "Ut", RUN(count_leading_zeros)},
 
     {"mov", I64 | F64, 0, "Tt", RUN(move_wide)},
     {"cvta.global", U64, 0, "Tt", "to", RUN(move_wide)},
