@@ -25,4 +25,4 @@ train:
   loss: sparse_categorical_crossentropy
   optimizer: adam
   batch_size: 32
-  epochs: 10
+  epochs: 6
