@@ -6,9 +6,14 @@
 
 /* Passes over a NaN, which then shows in the exponentials. */
 static float row_maximum(const float *x, int64_t count) {
+    vec best = vec_all(-INFINITY);
+    int64_t whole = count - count % LANES;
+    for (int64_t i = 0; i < whole; i += LANES)
+        best = vec_select(vec_load(x + i) > best, vec_load(x + i), best);
     float largest = -INFINITY;
-#pragma omp simd reduction(max : largest)
-    for (int64_t i = 0; i < count; i++)
+    for (int lane = 0; whole > 0 && lane < LANES; lane++)
+        largest = best[lane] > largest ? best[lane] : largest;
+    for (int64_t i = whole; i < count; i++)
         largest = x[i] > largest ? x[i] : largest;
     return largest;
 }

@@ -36,11 +36,27 @@ static bool is_column_major(const bc_matrix *b) {
     return bc_axis_is_plain(&b->rows) && b->rows.inner.stride == 1 && bc_axis_is_plain(&b->columns);
 }
 
+/* The rows lie too far apart for the processor to guess the next one. */
+static void copy_rows(const float *from, const int64_t *rows, int64_t count, int width, float *to) {
+    enum { ROWS_AHEAD = 12 };
+    for (int64_t k = 0; k < count; k++) {
+        const float *row = from + rows[k], *later = from + rows[bc_min(k + ROWS_AHEAD, count - 1)];
+        for (int j = 0; j < width; j += LANES) {
+            __builtin_prefetch(later + j);
+            vec_store(to + k * width + j, vec_load(row + j));
+        }
+    }
+}
+
 /* panel[k][j] = b.data[rows[k] + columns[j]], with each row filled up to whole vectors by zeros. */
 static void pack_panel(const bc_matrix *b, const int64_t *rows, int64_t depth, const int64_t *columns, int width,
                        float *panel) {
     const int64_t stride = bc_round_up(width, LANES);
     const float *data = b->data;
+    if (width == stride && are_adjacent(columns, width)) {
+        copy_rows(data + columns[0], rows, depth, width, panel);
+        return;
+    }
     for (int j = 0; j < width; j += LANES) {
         int lanes = lanes_left(j, width);
         const float *from = data + columns[j];

@@ -74,11 +74,25 @@ BC_INLINE void store_tile(const strip *s, int64_t first_row, int rows, int vecto
     EACH_SUM(i, j) vec_store_some(c + c_rows[i] + j * LANES, sums->at[i][j], lanes[j]);
 }
 
+/* In a large layer c comes from main memory; asked for now, it arrives while the tile is summed. */
+BC_INLINE void prefetch_tile(const strip *s, int64_t first_row, int rows, int vectors) {
+    enum { FLOATS_PER_LINE = 16, LONG_ENOUGH = 32 };
+    if (s->depth < LONG_ENOUGH)
+        return;
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < vectors * LANES; j += FLOATS_PER_LINE) {
+            __builtin_prefetch(s->c + s->c_rows[first_row + i] + j, 1);
+            if (s->gates)
+                __builtin_prefetch(s->gates + s->c_rows[first_row + i] + j);
+        }
+}
+
 /* The last row or two get tiles of their own, which is what makes a batch of one cheap. */
 BC_INLINE void multiply_tiles(const strip *s, int vectors) {
     tile sums;
     int64_t row = 0;
     for (; row + 2 < s->rows; row += tile_rows[vectors]) {
+        prefetch_tile(s, row, tile_rows[vectors], vectors);
         sum_tile(s, row, tile_rows[vectors], vectors, &sums);
         store_tile(s, row, tile_rows[vectors], vectors, &sums);
     }

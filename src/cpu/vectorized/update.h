@@ -37,12 +37,12 @@ static void run_squared_norm(const bc_cpu_task *task) {
 BC_INLINE void update_one(const bc_optimizer *optimizer, bc_update_factors factors, bool decays, float gradient,
                           float *weight, float *slots, int64_t slot_stride) {
     bc_weight_state state = {.weight = *weight};
-    for (int slot = 0; slot < optimizer->slots; slot++)
-        state.slot[slot] = slots[slot * slot_stride];
+    UNROLLED for (int slot = 0; slot < BC_MAX_SLOTS; slot++) state.slot[slot] =
+        slot < optimizer->slots ? slots[slot * slot_stride] : 0.0f;
     state = bc_update_weight(optimizer, factors, decays, gradient, state);
     *weight = state.weight;
-    for (int slot = 0; slot < optimizer->slots; slot++)
-        slots[slot * slot_stride] = state.slot[slot];
+    UNROLLED for (int slot = 0; slot < BC_MAX_SLOTS; slot++) if (slot < optimizer->slots) slots[slot * slot_stride] =
+        state.slot[slot];
 }
 
 /* `kind` and `slot_count` are constants wherever this is inlined, which leaves a loop without branches. */
