@@ -48,3 +48,5 @@ endforeach
 foreach precision : ['tf32', 'fp32']
   test('ops-cuda-' + precision, test_ops, args: ['cuda', precision], timeout: 300)
 endforeach
+
+test('cpu', executable('test-cpu', 'test_cpu.c', dependencies: [test_support_dep, cpu_dep]))
