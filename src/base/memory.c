@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 struct bc_pool_block {
     struct bc_pool_block *older;
@@ -33,6 +34,13 @@ void *bc_alloc_aligned(size_t bytes) {
 
 void bc_free_aligned(void *memory) {
     free(memory);
+}
+
+void bc_prefer_large_pages(void *memory, size_t bytes) {
+    const size_t page = (size_t)2 << 20;
+    size_t skipped = (page - (uintptr_t)memory % page) % page;
+    if (bytes >= skipped + page) /* a kernel that declines leaves the memory as it was */
+        (void)madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 void *bc_pool_alloc(bc_pool *pool, size_t count, size_t size) {

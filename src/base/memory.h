@@ -12,6 +12,9 @@ void bc_free(void *memory);
 void *bc_alloc_aligned(size_t bytes); /* to BC_ALIGNMENT, not cleared */
 void bc_free_aligned(void *memory);
 
+/* A hint, best given before the first write: strided walks over large tensors then miss the TLB far less. */
+void bc_prefer_large_pages(void *memory, size_t bytes);
+
 /* Many small allocations that die together. A zeroed bc_pool is an empty one. */
 typedef struct {
     struct bc_pool_block *newest;
