@@ -37,6 +37,7 @@ static bc_status cpu_allocate(bc_backend *self, int64_t bytes, bc_address *addre
     if (!*address)
         return bc_fail(err, BC_ERR_DEVICE, "cpu: cannot allocate %s; close other programs or lower batch_size",
                        bc_bytes_text(bytes).text);
+    bc_prefer_large_pages(host_pointer(*address), (size_t)bytes);
     return BC_OK;
 }
 
