@@ -10,6 +10,8 @@ project(
 cc = meson.get_compiler('c')
 # Nothing reads errno after a math call or traps on a flag; saying so lets loops vectorize without changing any result.
 add_project_arguments('-Wshadow', '-Wvla', '-fno-math-errno', '-fno-trapping-math', language: 'c')
+# `#pragma omp simd` without OpenMP's runtime.
+add_project_arguments('-fopenmp-simd', language: 'c')
 src_include = include_directories('src')
 
 subdir('cuda')

@@ -1,6 +1,5 @@
 #include "base/thread.h"
 
-#include <omp.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -16,15 +15,6 @@ struct bc_monitor {
     pthread_mutex_t lock;
     pthread_cond_t changed;
 };
-
-void bc_parallel(int threads, void (*job)(void *context, bc_worker worker), void *context) {
-#pragma omp parallel num_threads(threads)
-    job(context, (bc_worker){omp_get_thread_num(), omp_get_num_threads()});
-}
-
-void bc_barrier(void) {
-#pragma omp barrier
-}
 
 static void *thread_main(void *argument) {
     bc_thread *thread = argument;

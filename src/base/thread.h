@@ -7,7 +7,8 @@ typedef struct {
     int index, count;
 } bc_worker;
 
-/* Runs `job` on up to `threads` workers, the caller among them, and returns when all have finished. */
+/* Runs `job` on up to `threads` workers, the caller among them, and returns when all have finished.
+ * There is one team: calls from several threads take turns, and a job cannot start another. */
 void bc_parallel(int threads, void (*job)(void *context, bc_worker worker), void *context);
 
 /* Inside a job: waits for every worker, and shows each what the others wrote. */

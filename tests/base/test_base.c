@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/processor.h"
 #include "base/random.h"
+#include "base/system.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 static void numbers_parse_whole_or_not_at_all(void **state) {
     (void)state;
@@ -100,6 +102,40 @@ static void denormals_flush_and_come_back(void **state) {
     assert_true(smallest / 2 > 0);
 }
 
+enum { MOST_WORKERS = 9, ROUNDS = 200 };
+
+typedef struct {
+    int round_of[MOST_WORKERS], mistakes[MOST_WORKERS];
+} relay;
+
+/* Now and then one worker is late enough for the others to fall asleep. */
+static void keep_in_step(void *context, bc_worker worker) {
+    relay *shared = context;
+    for (int round = 1; round <= ROUNDS; round++) {
+        double until = bc_seconds() + (round % 50 == worker.index ? 0.002 : 0);
+        while (bc_seconds() < until)
+            continue;
+        shared->round_of[worker.index] = round;
+        bc_barrier();
+        for (int other = 0; other < worker.count; other++)
+            shared->mistakes[worker.index] += shared->round_of[other] != round;
+        bc_barrier();
+    }
+}
+
+static void barriers_hold_teams_of_changing_size(void **state) {
+    (void)state;
+    const int sizes[] = {1, 2, MOST_WORKERS, 3, 1, 5};
+    for (int i = 0; i < BC_COUNT(sizes); i++) {
+        relay shared = {0};
+        bc_parallel(sizes[i], keep_in_step, &shared);
+        for (int worker = 0; worker < MOST_WORKERS; worker++) {
+            assert_int_equal(shared.round_of[worker], worker < sizes[i] ? ROUNDS : 0);
+            assert_int_equal(shared.mistakes[worker], 0);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_parse_whole_or_not_at_all),
@@ -109,6 +145,7 @@ int main(void) {
         cmocka_unit_test(an_abandoned_write_leaves_the_old_file),
         cmocka_unit_test(neighbouring_streams_are_uniform_and_unrelated),
         cmocka_unit_test(denormals_flush_and_come_back),
+        cmocka_unit_test(barriers_hold_teams_of_changing_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
