@@ -30,6 +30,8 @@ static bool fits_one_line(const bc_node *node, int depth) {
 static bool emit_node(yaml_emitter_t *emitter, const bc_node *node, int depth) {
     if (node->kind == BC_SCALAR)
         return emit_scalar(emitter, bc_node_is_null(node) ? "null" : node->text, node->quoted);
+    if (node->kind == BC_MAP && node->count == 1 && node->first->kind == BC_MAP && node->first->count == 0)
+        return emit_scalar(emitter, node->first->key, false); /* `name: {}` is `name` */
     bool map = node->kind == BC_MAP, flow = fits_one_line(node, depth);
     yaml_event_t event;
     bool ok = map ? yaml_mapping_start_event_initialize(&event, NULL, NULL, 1,

@@ -13,8 +13,8 @@ static float read_momentum(bc_options *options) {
 }
 
 static float read_epsilon(bc_options *options) {
-    return (float)bc_as_real(options, bc_option_or(options, "epsilon", "1e-7"), (bc_bounds){1e-37, 3e38, false, false},
-                             1);
+    return (float)bc_as_real(options, bc_option_or(options, "epsilon", "1.0e-7"),
+                             (bc_bounds){1e-37, 3e38, false, false}, 1);
 }
 
 static void read_sgd(bc_options *options, bc_optimizer *formula) {

@@ -58,7 +58,7 @@ static void mistakes_exit_2_and_leave_no_folder(void **state) {
         {"train tiny.yaml --out", "--out", "needs a value"},
         {"train", "missing", "usage"},
         {"train tiny.yml", "tiny.yml", "did you mean 'tiny.yaml'?"},
-        {"train tiny.yaml --set train.loss=null", "--set train.loss", "'loss' is missing"},
+        {"train tiny.yaml --set train.loss=null", "tiny.yaml:8", "'loss' is missing"},
         {"train tiny.yaml --set data=null", "tiny.yaml", "no data"},
         {"train tiny.yaml --set data.train.x=z.npy", "z.npy", "no such file"},
         {"train tiny.yaml --set data.validation.x=cut.npy", "cut.npy", "cut off"},
