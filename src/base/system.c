@@ -87,15 +87,20 @@ int bc_terminal_width(FILE *stream) {
     return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-static volatile sig_atomic_t interrupted;
+static _Atomic bool interrupted;
 
+/* Tools such as `timeout` send their signal twice at once, which is not a person losing patience. */
 static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = 1;
+    static _Atomic double first_at;
+    if (!interrupted)
+        first_at = bc_seconds();
+    else if (bc_seconds() - first_at > 1)
+        _Exit(128 + signal_number);
+    interrupted = true;
 }
 
 void bc_catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

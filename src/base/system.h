@@ -26,6 +26,6 @@ bool bc_nvidia_card_installed(void);
 
 int bc_terminal_width(FILE *stream); /* 0 unless `stream` is a terminal that can redraw a line */
 
-/* From here on the first Ctrl-C or SIGTERM only sets bc_interrupted(); a second one ends the program. */
+/* From here on Ctrl-C or SIGTERM only sets bc_interrupted(); another, over a second later, ends the program. */
 void bc_catch_interrupts(void);
 bool bc_interrupted(void);

@@ -31,16 +31,15 @@ bc_source bc_as_source(bc_options *options, bc_node *node) {
     bc_source source = {.kind = BC_SOURCE_NONE};
     if (!node)
         return source;
-    if (node->kind != BC_MAP) {
+    if (node->kind != BC_MAP || bc_node_find(node, "csv")) {
         bc_options_fail(options, node,
                         "write a source as {x: FILE, y: FILE}, {cifar10: FILES} or {cifar100: FILES}; "
-                        "folders of images are not implemented");
+                        "folders and CSV files are not implemented");
         return source;
     }
     char owner[64];
     snprintf(owner, sizeof owner, "data%s%s", node->key ? "." : "", node->key ? node->key : "");
     bc_options keys = bc_options_open(options->document, node, owner, options->err);
-    bc_option_refuse(&keys, "csv", NULL);
     read_cifar(&keys, bc_option(&keys, "cifar10"), BC_SOURCE_CIFAR10, &source);
     read_cifar(&keys, bc_option(&keys, "cifar100"), BC_SOURCE_CIFAR100, &source);
     if (source.kind == BC_SOURCE_NONE) {

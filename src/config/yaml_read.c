@@ -31,13 +31,23 @@ static bc_place place_of(const reader *r, yaml_mark_t mark) {
     return r->in_file ? (bc_place){r->origin, (int)mark.line + 1, (int)mark.column + 1} : (bc_place){r->origin, 0, 0};
 }
 
-static bool line_starts_with_tab(const reader *r, size_t line) {
-    size_t at = 0;
-    for (; at < r->size && line > 0; at++)
-        line -= r->bytes[at] == '\n';
-    while (at < r->size && (r->bytes[at] == ' ' || r->bytes[at] == '\0')) /* UTF-16 puts a zero after each */
-        at++;
-    return at < r->size && r->bytes[at] == '\t';
+/* The usual reasons why a line that looks right is not YAML; NULL if it shows none of them. */
+static const char *explain_line(const reader *r, size_t number) {
+    char line[256] = "";
+    size_t length = 0;
+    for (size_t at = 0; at < r->size && length + 1 < sizeof line; at++) {
+        if (number > 0)
+            number -= r->bytes[at] == '\n';
+        else if (r->bytes[at] == '\n')
+            break;
+        else if (r->bytes[at] != '\0') /* UTF-16 puts a zero beside each letter */
+            line[length++] = (char)r->bytes[at];
+    }
+    if (line[strspn(line, " ")] == '\t')
+        return "this line is indented with a tab, which YAML forbids; use spaces";
+    if (strstr(line, "\xC2\xA0"))
+        return "this line holds a non-breaking space, as text copied from a web page may; type its spaces again";
+    return bc_starts_with(line, "```") ? "this line is a Markdown fence, not YAML; delete it" : NULL;
 }
 
 static bc_status fail_syntax(const reader *r) {
@@ -48,8 +58,9 @@ static bc_status fail_syntax(const reader *r) {
         return bc_fail(r->err, BC_ERR_INPUT, "%s: byte %zu is not text (%s); a config is YAML or JSON, saved as UTF-8",
                        r->origin, parser->problem_offset, parser->problem);
     bc_place place = place_of(r, parser->problem_mark);
-    if (line_starts_with_tab(r, parser->problem_mark.line))
-        return bc_fail_at(r->err, place, "this line is indented with a tab, which YAML forbids; use spaces");
+    const char *explanation = explain_line(r, parser->problem_mark.line);
+    if (explanation)
+        return bc_fail_at(r->err, place, "%s", explanation);
     bc_error_at(r->err, place, "not valid YAML: %s", parser->problem);
     if (parser->context && r->in_file)
         bc_error_append(r->err, " %s that starts on line %zu", parser->context, parser->context_mark.line + 1);

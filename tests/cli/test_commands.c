@@ -150,7 +150,7 @@ static void a_diverging_run_exits_1_and_saves_no_nan(void **state) {
 static void an_interrupt_saves_the_weights_and_exits_130(void **state) {
     (void)state;
     bc_shell(130, "\"$BARECUDA\" train tiny.yaml --device cpu --out stopped --set train.epochs=100000000 &\n"
-                  "while kill -0 $! && [ ! -e stopped/metrics.csv ]; do sleep 0.05; done; kill $!; wait $!");
+                  "while kill -0 $! && [ ! -e stopped/metrics.csv ]; do sleep 0.05; done; kill $! $!; wait $!");
     assert_true(bc_field(bc_barecuda(0, "eval stopped --device cpu --json"), "loss") < untrained_loss());
 }
 
