@@ -39,18 +39,18 @@ typedef struct {
     vec at[MAX_TILE_ROWS][MAX_TILE_VECTORS];
 } tile;
 
-/* `rows` and `vectors` are constants wherever these functions are inlined, so the loops vanish. */
-#define EACH_SUM(i, j) UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++)
+/* `rows` and `vectors` are constants wherever these functions are inlined, so the loops over i and j vanish. */
+#define EACH_SUM UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++)
 
 BC_INLINE void sum_tile(const strip *s, int64_t first_row, int rows, int vectors, tile *sums) {
     const float *a[MAX_TILE_ROWS];
     UNROLLED for (int i = 0; i < rows; i++) a[i] = s->a + s->a_rows[first_row + i];
-    EACH_SUM(i, j) sums->at[i][j] = vec_all(0.0f);
+    EACH_SUM sums->at[i][j] = vec_all(0.0f);
     const float *b = s->b;
     for (const int64_t *k = s->a_depth, *end = k + s->depth; k < end; k++, b += s->b_stride) {
         vec b_row[MAX_TILE_VECTORS];
         UNROLLED for (int j = 0; j < vectors; j++) b_row[j] = vec_load(b + j * LANES);
-        EACH_SUM(i, j) sums->at[i][j] = vec_fma(vec_all(a[i][*k]), b_row[j], sums->at[i][j]);
+        EACH_SUM sums->at[i][j] = vec_fma(vec_all(a[i][*k]), b_row[j], sums->at[i][j]);
     }
 }
 
@@ -61,17 +61,17 @@ BC_INLINE void store_tile(const strip *s, int64_t first_row, int rows, int vecto
     int lanes[MAX_TILE_VECTORS];
     UNROLLED for (int j = 0; j < vectors; j++) lanes[j] = j + 1 < vectors ? LANES : s->columns - j * LANES;
     if (s->accumulates)
-        EACH_SUM(i, j) sums->at[i][j] += vec_load_some(c + c_rows[i] + j * LANES, lanes[j]);
+        EACH_SUM sums->at[i][j] += vec_load_some(c + c_rows[i] + j * LANES, lanes[j]);
     if (s->bias)
-        EACH_SUM(i, j) sums->at[i][j] += vec_load_some(s->bias + j * LANES, lanes[j]);
+        EACH_SUM sums->at[i][j] += vec_load_some(s->bias + j * LANES, lanes[j]);
     if (s->rectifies)
-        EACH_SUM(i, j) sums->at[i][j] = vec_select(sums->at[i][j] < zero, zero, sums->at[i][j]);
+        EACH_SUM sums->at[i][j] = vec_select(sums->at[i][j] < zero, zero, sums->at[i][j]);
     if (s->gates)
-        EACH_SUM(i, j) {
+        EACH_SUM {
             vec gate = vec_load_some(s->gates + c_rows[i] + j * LANES, lanes[j]);
             sums->at[i][j] *= vec_select(gate > zero, one, zero);
         }
-    EACH_SUM(i, j) vec_store_some(c + c_rows[i] + j * LANES, sums->at[i][j], lanes[j]);
+    EACH_SUM vec_store_some(c + c_rows[i] + j * LANES, sums->at[i][j], lanes[j]);
 }
 
 /* In a large layer c comes from main memory; asked for now, it arrives while the tile is summed. */
