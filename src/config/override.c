@@ -32,11 +32,10 @@ static bc_node *find_named(const bc_node *list, const char *path) {
 static bc_status find_by_position(const bc_node *list, const char *step, bc_place place, bc_node **item,
                                   bc_error *err) {
     int64_t position = -1;
-    if (bc_parse_integer(step, &position) && position >= 0 && position < list->count) {
-        for (*item = list->first; position > 0; position--)
-            *item = (*item)->next;
-        return BC_OK;
-    }
+    if (bc_parse_integer(step, &position) && position >= 0)
+        for (*item = list->first; *item; *item = (*item)->next)
+            if (position-- == 0)
+                return BC_OK;
     bc_error_at(err, place, "the list has no item '%s'; give a position below %d", step, list->count);
     for (const bc_node *other = list->first; other; other = other->next)
         if (item_name(other))

@@ -3,14 +3,10 @@ cli_env = {
   'EXAMPLES': meson.project_source_root() / 'data',
   'BARECUDA_TEST_KERNELS': have_kernels ? 'yes' : '',
 }
+cli_needs = [test_support_dep, formats_dep]
+shell = static_library('shell', 'shell.c', dependencies: cli_needs)
 
 foreach name, suite : {'commands': [], 'examples': [], 'accuracy': 'slow'}
-  program = executable(
-    'test-' + name,
-    'test_' + name + '.c',
-    'shell.c',
-    c_args: '-D_GNU_SOURCE',
-    dependencies: [test_support_dep, formats_dep],
-  )
+  program = executable('test-' + name, 'test_' + name + '.c', link_with: shell, dependencies: cli_needs)
   test(name, program, env: cli_env, suite: suite, depends: [barecuda, sim_library], is_parallel: false, timeout: 1800)
 endforeach
