@@ -56,7 +56,9 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
     X(pass, math, 128, 64, 2, 4, 2) \
     X(pass, math, 128, 32, 4, 4, 3) \
     X(pass, math, 128, 16, 4, 4, 3) \
+    X(pass, math,  64, 64, 2, 4, 3) \
     X(pass, math,  32, 64, 1, 4, 4) \
+    X(pass, math,  64, 64, 2, 1, 3) \
     X(pass, math, 128, 32, 4, 1, 3) \
     X(pass, math, 128, 16, 4, 1, 3) \
     X(pass, math,  32, 64, 1, 1, 4)
@@ -64,8 +66,10 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
 /* Rows are filters and columns are the weights of one filter. */
 #define BC_FILTER_TILES(X, pass, math) \
     X(pass, math, 64, 128, 2, 4, 2) \
+    X(pass, math, 64,  64, 2, 4, 3) \
     X(pass, math, 32,  64, 1, 4, 4) \
     X(pass, math, 16,  64, 1, 4, 4) \
+    X(pass, math, 64,  64, 2, 1, 3) \
     X(pass, math, 32,  64, 1, 1, 4) \
     X(pass, math, 32,  32, 2, 1, 4) \
     X(pass, math, 16,  64, 1, 1, 4)

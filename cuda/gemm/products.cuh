@@ -26,15 +26,19 @@ template <class Tile, class PanelA, class PanelB> class Product<BC_MATH_tf32, Ti
 
     /* Either way, one instruction fills four registers. ldmatrix can transpose only 16-bit elements, so a panel whose
      * lines cross k is read with ordinary vector loads. */
-    template <class Panel, int COUNT>
+    template <class Panel, bool IS_A, int COUNT>
     static BC_DEVICE void read(const float *panel, uint32_t first, int k, Octet (&octets)[COUNT]) {
         if constexpr (Panel::K_ALONG_LINES) {
-            uint32_t lane = threadIdx.x % WARP;
+            /* The matrices are loaded in the order in which mma wants its registers, which saves moving them. */
+            constexpr int NEXT_OCTET = IS_A ? 1 : 2, HIGH = IS_A ? 2 : 1;
+            uint32_t matrix = threadIdx.x % WARP / 8;
+            uint32_t line = first + threadIdx.x % 8 + (matrix & NEXT_OCTET ? 8 : 0),
+                     along = k + (matrix & HIGH ? 4 : 0);
 #pragma unroll
             for (int i = 0; i < COUNT; i += 2) {
-                Quad pair = load_matrices(panel + Panel::offset(first + 8 * i + lane % 16, k + lane / 16 * 4));
-                octets[i] = {round_to_tf32(pair.at[0]), round_to_tf32(pair.at[2])};
-                octets[i + 1] = {round_to_tf32(pair.at[1]), round_to_tf32(pair.at[3])};
+                Quad pair = load_matrices(panel + Panel::offset(line, along) + 8 * i * Panel::LENGTH);
+                octets[i] = {round_to_tf32(pair.at[0]), round_to_tf32(pair.at[HIGH])};
+                octets[i + 1] = {round_to_tf32(pair.at[NEXT_OCTET]), round_to_tf32(pair.at[3])};
             }
         } else {
             float low[COUNT], high[COUNT];
@@ -51,8 +55,8 @@ template <class Tile, class PanelA, class PanelB> class Product<BC_MATH_tf32, Ti
 #pragma unroll
         for (int k = 0; k < STEP; k += 8) {
             Octet a[A_OCTETS], b[B_OCTETS];
-            read<PanelA>(panel_a, Tile::warp_row(), k, a);
-            read<PanelB>(panel_b, Tile::warp_column(), k, b);
+            read<PanelA, true>(panel_a, Tile::warp_row(), k, a);
+            read<PanelB, false>(panel_b, Tile::warp_column(), k, b);
 #pragma unroll
             for (int i = 0; i < A_OCTETS / 2; i++)
 #pragma unroll

@@ -1,0 +1,134 @@
+/* Planning needs neither a card nor kernels, so it is checked here at sizes that the simulator could not run. */
+#include "gpu/plan.h"
+#include "support/testing.h"
+
+static const bc_gpu_target rtx_3070 = {.sm_count = 46, .math = BC_MATH_tf32};
+static const bc_op_id passes[] = {BC_OP_CONV, BC_OP_CONV_DATA_GRADIENT, BC_OP_CONV_WEIGHT_GRADIENT};
+
+static bc_conv same_conv(int n, int side, int channels, int filters, int size, int stride) {
+    int out = (int)bc_ceil_div(side, stride);
+    return (bc_conv){{n, side, side, channels, out, out, size, size, stride, stride, 1, 1, size / 2, size / 2},
+                     filters};
+}
+
+static bc_status try_plan(bc_op_id pass, bc_conv conv, bc_gpu_plan *plan, bc_error *err) {
+    bc_op_kind kind = {.id = pass};
+    bc_tensor tensor = {.type = BC_F32};
+    bc_op op = {.kind = &kind, .as.conv = conv, .in = {&tensor, &tensor}, .out = {&tensor}};
+    return bc_gpu_plan_op(rtx_3070, &op, plan, err);
+}
+
+static bc_gpu_plan plan_of(bc_op_id pass, bc_conv conv) {
+    bc_gpu_plan plan;
+    bc_error err;
+    assert_ok(try_plan(pass, conv, &plan, &err), &err);
+    return plan;
+}
+
+static bc_gemm_tile tile_of(bc_op_id pass, bc_conv conv) {
+    return bc_kernels[plan_of(pass, conv).launches[0].kernel].tile;
+}
+
+static int64_t blocks_of(bc_op_id pass, bc_conv conv) {
+    bc_launch launch = plan_of(pass, conv).launches[0];
+    return launch.blocks * launch.splits;
+}
+
+static void check_quotients_round_multiples(int64_t value) {
+    bc_divisor divisor = bc_divisor_of(value);
+    int64_t last = INT32_MAX / value * value;
+    const int64_t dividends[] = {0,        1,    value - 1, value, value + 1, last / value / 2 * value,
+                                 last - 1, last, INT32_MAX};
+    for (int i = 0; i < BC_COUNT(dividends); i++)
+        if (dividends[i] <= INT32_MAX)
+            assert_int_equal(bc_quotient((uint32_t)dividends[i], divisor), dividends[i] / value);
+}
+
+static void reciprocals_divide_exactly(void **state) {
+    (void)state;
+    for (int64_t value = 1; value <= 70000; value++)
+        check_quotients_round_multiples(value);
+    for (int64_t power = 1 << 17; power <= 1 << 30; power *= 2)
+        for (int64_t value = power - 3; value <= power + 3; value++)
+            check_quotients_round_multiples(value);
+    check_quotients_round_multiples(INT32_MAX);
+}
+
+static void the_largest_tensors_keep_within_the_grid(void **state) {
+    (void)state;
+    const bc_conv largest[] = {
+        same_conv(1, 46340, 1, 1, 3, 1),     same_conv(1, 46340, 1, 1, 300, 300),
+        same_conv(INT32_MAX, 1, 1, 1, 1, 1), same_conv(1, 1, INT32_MAX, 1, 1, 1),
+        same_conv(1, 1, 1, INT32_MAX, 1, 1), same_conv(46340, 1, 46340, 46340, 1, 1),
+        same_conv(2048, 128, 60, 60, 3, 2),
+    };
+    for (int i = 0; i < BC_COUNT(largest); i++)
+        for (int pass = 0; pass < BC_COUNT(passes); pass++) {
+            bc_gpu_plan plan = plan_of(passes[pass], largest[i]);
+            assert_in_range(plan.workspace_bytes, 0, 16 << 20);
+            for (int k = 0; k < plan.count; k++) {
+                assert_in_range(plan.launches[k].blocks, 1, INT32_MAX);
+                assert_in_range(plan.launches[k].splits, 1, 65535);
+            }
+            /* The splits cover the sum, none is empty, and k cannot wrap on its way past the end. */
+            bc_gemm_args args = plan.launches[0].args.gemm;
+            int64_t share = (int64_t)args.steps_per_split * BC_GEMM_STEP, covered = share * plan.launches[0].splits;
+            assert_in_range(args.depth, covered - share + 1, covered);
+            assert_in_range(covered, 1, UINT32_MAX - 8 * BC_GEMM_STEP);
+        }
+}
+
+static void coordinates_past_32_bits_are_refused(void **state) {
+    (void)state;
+    bc_conv conv = same_conv(1, 8, 4, 4, 5, 1);
+    conv.window.dilation_w = 1 << 30;
+    bc_gpu_plan plan;
+    bc_error err;
+    assert_fails(try_plan(BC_OP_CONV, conv, &plan, &err), &err, BC_ERR_INPUT, "smaller size, stride or dilation");
+}
+
+static void wide_layers_get_wide_tiles(void **state) {
+    (void)state;
+    for (int pass = 0; pass < BC_COUNT(passes); pass++) {
+        bc_gemm_tile tile = tile_of(passes[pass], same_conv(64, 28, 256, 256, 3, 1));
+        assert_int_equal(tile.rows * tile.columns, 128 * 128);
+        assert_int_equal(tile.width, 4);
+    }
+    assert_int_equal(plan_of(BC_OP_CONV, same_conv(64, 28, 256, 256, 3, 1)).count, 1);
+}
+
+static void narrow_layers_get_narrow_tiles(void **state) {
+    (void)state;
+    assert_in_range(tile_of(BC_OP_CONV, same_conv(32, 28, 1, 16, 3, 1)).columns, 1, 16);
+    assert_in_range(tile_of(BC_OP_CONV, same_conv(32, 28, 2, 2, 5, 1)).columns, 1, 16);
+    assert_in_range(tile_of(BC_OP_CONV, same_conv(32, 14, 16, 32, 3, 1)).columns, 1, 32);
+    assert_in_range(tile_of(BC_OP_CONV_DATA_GRADIENT, same_conv(32, 14, 16, 32, 3, 1)).columns, 1, 16);
+    assert_in_range(tile_of(BC_OP_CONV_WEIGHT_GRADIENT, same_conv(32, 28, 2, 2, 5, 1)).rows, 1, 16);
+}
+
+static void long_sums_with_few_tiles_are_split_across_the_card(void **state) {
+    (void)state;
+    assert_true(blocks_of(BC_OP_CONV, same_conv(1, 1, 7200, 64, 1, 1)) >= 40);
+    assert_true(blocks_of(BC_OP_CONV_DATA_GRADIENT, same_conv(1, 1, 64, 7200, 1, 1)) >= 40);
+    assert_true(blocks_of(BC_OP_CONV_WEIGHT_GRADIENT, same_conv(32, 28, 1, 16, 3, 1)) >= 40);
+}
+
+static void a_strided_data_gradient_multiplies_no_zeros(void **state) {
+    (void)state;
+    bc_gemm_args args = plan_of(BC_OP_CONV_DATA_GRADIENT, same_conv(8, 32, 64, 64, 4, 2)).launches[0].args.gemm;
+    assert_int_equal(args.depth, 2 * 2 * 64);
+    assert_int_equal(args.rows, 8 * 16 * 16);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reciprocals_divide_exactly),
+        cmocka_unit_test(the_largest_tensors_keep_within_the_grid),
+        cmocka_unit_test(coordinates_past_32_bits_are_refused),
+        cmocka_unit_test(wide_layers_get_wide_tiles),
+        cmocka_unit_test(narrow_layers_get_narrow_tiles),
+        cmocka_unit_test(long_sums_with_few_tiles_are_split_across_the_card),
+        cmocka_unit_test(a_strided_data_gradient_multiplies_no_zeros),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
