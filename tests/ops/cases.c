@@ -57,6 +57,15 @@ const bc_case bc_cases[] = {
     {"conv: dense, many rows and units", DENSE(610, 8, 392)},
     {"conv: dense, long sum and few results", DENSE(40, 2052, 12)},
 
+    /* Just large enough for a card to choose its larger tiles; tests/gpu checks that no kernel is left out. */
+    {"conv: tile 128x32, a float at a time", CONV(.n = 2, .h = 29, .w = 31, .c = 21, .filters = 20, .size = {3}, .same = true)},
+    {"conv: tile 64x64", CONV(.n = 2, .h = 11, .w = 19, .c = 52, .filters = 88, .size = {3}, .same = true)},
+    {"conv: tile 64x64, a float at a time", CONV(.n = 1, .h = 13, .w = 21, .c = 54, .filters = 34, .size = {3}, .same = true)},
+    {"conv: tile 128x64", CONV(.n = 3, .h = 24, .w = 27, .c = 44, .filters = 44, .size = {3}, .same = true)},
+    {"conv: tile 128x128", CONV(.n = 1, .h = 41, .w = 69, .c = 8, .filters = 200, .size = {3}, .same = true)},
+    {"conv: tile 64x128 of the weight gradient", CONV(.n = 2, .h = 16, .w = 21, .c = 108, .filters = 36, .size = {3}, .same = true)},
+    {"conv: tile 128x128 of the data gradient", CONV(.n = 3, .h = 12, .w = 17, .c = 100, .filters = 60, .size = {3}, .same = true)},
+
     {"max pool: 2x2", MAX_POOL(.n = 3, .h = 14, .w = 14, .c = 32, .size = {2}, .stride = {2})},
     {"max pool: drops the odd row and column", MAX_POOL(.n = 2, .h = 7, .w = 7, .c = 20, .size = {2}, .stride = {2})},
     {"max pool: padded, without overlap", MAX_POOL(.n = 2, .h = 7, .w = 8, .c = 17, .size = {3}, .stride = {3}, .padding = 1)},

@@ -1,0 +1,12 @@
+test('gpu-plan', executable('test-gpu-plan', 'test_plan.c', dependencies: [gpu_dep, test_support_dep]))
+test(
+  'gpu-card',
+  executable('test-gpu-card', 'test_card.c', dependencies: [gpu_dep, test_support_dep]),
+  env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path()},
+  depends: sim_library,
+  timeout: 120,
+)
+test(
+  'gpu-coverage',
+  executable('test-gpu-coverage', 'test_coverage.c', '../ops/cases.c', dependencies: [gpu_dep, test_support_dep]),
+)
