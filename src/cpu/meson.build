@@ -1,6 +1,6 @@
 # src/cpu/vectorized is compiled once per instruction set. -std=c11 forbids fused multiply-adds unless they are asked for.
 cpu_variant_source = files('vectorized/variant.c')
-cpu_variant_args = ['-ffp-contract=fast', '-fopenmp-simd']
+cpu_variant_args = ['-ffp-contract=fast']
 cpu_variants = {'portable': ['-DBC_LANES=4', '-DBC_VARIANT_NAME="portable C"']}
 if host_machine.cpu_family() == 'x86_64'
   cpu_variants += {

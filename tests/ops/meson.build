@@ -29,9 +29,8 @@ test_ops = executable(
   dependencies: [test_support_dep, cpu_dep, gpu_dep],
 )
 
-# The CPU is tried on more threads than there may be cores, where spinning at a barrier only delays the others.
 foreach variant : ['avx512', 'avx512-emulated', 'avx2', 'portable']
-  test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, env: {'OMP_WAIT_POLICY': 'passive'}, timeout: 300)
+  test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, timeout: 300)
 endforeach
 
 foreach arch_and_precision : [['sm_86', 'tf32'], ['sm_86', 'fp32'], ['sm_75', 'fp32']]
@@ -39,7 +38,7 @@ foreach arch_and_precision : [['sm_86', 'tf32'], ['sm_86', 'fp32'], ['sm_75', 'f
     'ops-sim-' + '-'.join(arch_and_precision),
     test_ops,
     args: ['sim:' + arch_and_precision[0], arch_and_precision[1]],
-    env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path(), 'OMP_WAIT_POLICY': 'passive'},
+    env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path()},
     depends: sim_library,
     timeout: 600,
   )
