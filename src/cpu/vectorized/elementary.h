@@ -37,6 +37,19 @@ BC_INLINE float inline_expm1(float x) {
     return fabsf(x) < 0.34f ? near_zero : elsewhere;
 }
 
+/* For finite x >= -1. With 1 + x = 2^n (1 + f) and f near zero, ln(1 + f) = 2 atanh(f / (2 + f)). */
+BC_INLINE float inline_log1p(float x) {
+    float scaled = (1.0f + x) * 1.41421356f;
+    int32_t bits;
+    memcpy(&bits, &scaled, sizeof bits);
+    int32_t n = ((bits >> 23) & 0xff) - 127;
+    float f = n == 0 ? x : (1.0f + x) * power_of_two(-n) - 1.0f;
+    float s = f / (2.0f + f), z = s * s;
+    float result =
+        (float)n * 0.693147181f + s * (2.0f + z * (2.0f / 3 + z * (2.0f / 5 + z * (2.0f / 7 + z * (2.0f / 9)))));
+    return x == -1.0f ? -INFINITY : result;
+}
+
 BC_INLINE float inline_tanh(float x) {
     float t = inline_expm1(-2.0f * fabsf(x));
     return copysignf(t / (t + 2.0f), x);
@@ -51,5 +64,6 @@ BC_INLINE float inline_erf(float x) {
 
 #define expf inline_exp
 #define expm1f inline_expm1
+#define log1pf inline_log1p
 #define tanhf inline_tanh
 #define erff inline_erf

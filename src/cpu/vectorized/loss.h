@@ -76,13 +76,13 @@ static void run_softmax_gradient(const bc_cpu_task *task) {
 typedef struct {
     const float *outputs, *targets;
     float *gradient; /* or NULL */
-} loss_row;
+} loss_piece;
 
 typedef struct {
     float loss, correct;
-} row_result;
+} piece_result;
 
-static row_result categorical_row(bc_loss loss, loss_row row) {
+static piece_result categorical_row(bc_loss loss, loss_piece row) {
     const float *z = row.outputs;
     int64_t columns = loss.columns;
     float largest = row_maximum(z, columns), sum = sum_exponentials(z, largest, columns, row.gradient);
@@ -100,35 +100,51 @@ static row_result categorical_row(bc_loss loss, loss_row row) {
             row.gradient[i] = (row.gradient[i] * scale - bc_smooth_label(&loss, row.targets[i])) * per_row;
     }
     int64_t wanted = first_place_of(row_maximum(row.targets, columns), row.targets, columns);
-    return (row_result){total, first_place_of(largest, z, columns) == wanted ? 1.0f : 0.0f};
+    return (piece_result){total, first_place_of(largest, z, columns) == wanted ? 1.0f : 0.0f};
 }
 
-static row_result elementwise_row(bc_loss loss, loss_row row) {
-    float per_element = 1.0f / ((float)loss.rows * (float)loss.columns);
-    double total = 0.0, correct = 0.0; /* a row may be a whole image */
-    for (int64_t i = 0; i < loss.columns; i++) {
-        bc_element_result element = bc_element_loss(&loss, row.outputs[i], row.targets[i]);
+/* The other losses treat every element alike, so with dense targets they go by stretches that ignore the rows. */
+enum { LOSS_STRETCH = 512 };
+
+BC_INLINE piece_result stretch_as(bc_loss_kind kind, bc_loss loss, loss_piece stretch, int64_t count) {
+    loss.kind = (int32_t)kind;
+    float per_element = 1.0f / ((float)loss.rows * (float)loss.columns), total = 0.0f, correct = 0.0f;
+#pragma omp simd reduction(+ : total, correct)
+    for (int64_t i = 0; i < count; i++) {
+        bc_element_result element = bc_element_loss(&loss, stretch.outputs[i], stretch.targets[i]);
         total += element.loss;
         correct += element.correct;
-        if (row.gradient)
-            row.gradient[i] = element.slope * per_element;
     }
-    return (row_result){(float)(total / loss.columns), (float)(correct / loss.columns)};
+    if (stretch.gradient) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            stretch.gradient[i] = bc_element_loss(&loss, stretch.outputs[i], stretch.targets[i]).slope * per_element;
+    }
+    return (piece_result){total, correct};
 }
 
-/* A result per row, then the one-hot rows that class numbers stand for. */
+static piece_result elementwise_stretch(bc_loss loss, loss_piece stretch, int64_t count) {
+    if (loss.kind == BC_LOSS_BINARY)
+        return stretch_as(BC_LOSS_BINARY, loss, stretch, count);
+    return loss.kind == BC_LOSS_SQUARED ? stretch_as(BC_LOSS_SQUARED, loss, stretch, count)
+                                        : stretch_as(BC_LOSS_ABSOLUTE, loss, stretch, count);
+}
+
+static int64_t piece_length(const bc_op *op) {
+    return op->as.loss.kind == BC_LOSS_CATEGORICAL || op->in[1]->type == BC_I32 ? op->as.loss.columns : LOSS_STRETCH;
+}
+
+/* A result per row or stretch, then the one-hot rows that class numbers stand for. */
 static int64_t loss_workspace(const bc_op *op, const bc_cpu_variant *variant) {
     (void)variant;
     int64_t one_hot_bytes = op->in[1]->type == BC_I32 ? bc_tensor_bytes(op->in[0]) : 0;
-    return op->as.loss.rows * (int64_t)sizeof(row_result) + one_hot_bytes;
+    return bc_ceil_div(op->in[0]->count, piece_length(op)) * (int64_t)sizeof(piece_result) + one_hot_bytes;
 }
 
-static const float *row_targets(const bc_op *op, int64_t row) {
+static const float *one_hot_row(const bc_op *op, int64_t row) {
     const bc_loss *loss = &op->as.loss;
-    if (op->in[1]->type != BC_I32)
-        return (const float *)bc_host_data(op->in[1]) + row * loss->columns;
     int32_t label = ((const int32_t *)bc_host_data(op->in[1]))[row];
-    float *one_hot = (float *)((row_result *)bc_host_data(op->workspace) + loss->rows) + row * loss->columns;
+    float *one_hot = (float *)((piece_result *)bc_host_data(op->workspace) + loss->rows) + row * loss->columns;
     for (int32_t i = 0; i < loss->columns; i++)
         one_hot[i] = i == label ? 1.0f : 0.0f;
     return one_hot;
@@ -139,19 +155,27 @@ static void run_loss(const bc_cpu_task *task) {
     const bc_loss loss = op->as.loss;
     const float *outputs = bc_host_data(op->in[0]);
     float *gradient = bc_host_data(op->out[0]);
-    row_result *results = bc_host_data(op->workspace);
-    bc_range rows = bc_share(task->worker, loss.rows);
-    for (int64_t i = rows.begin; i < rows.end; i++) {
-        loss_row row = {outputs + i * loss.columns, row_targets(op, i), gradient ? gradient + i * loss.columns : NULL};
-        results[i] = loss.kind == BC_LOSS_CATEGORICAL ? categorical_row(loss, row) : elementwise_row(loss, row);
+    piece_result *results = bc_host_data(op->workspace);
+    bool categorical = loss.kind == BC_LOSS_CATEGORICAL;
+    int64_t count = op->in[0]->count, length = piece_length(op), pieces = bc_ceil_div(count, length);
+    bc_range mine = bc_share(task->worker, pieces);
+    for (int64_t i = mine.begin; i < mine.end; i++) {
+        int64_t at = i * length;
+        const float *targets = op->in[1]->type == BC_I32 ? one_hot_row(op, i) : (float *)bc_host_data(op->in[1]) + at;
+        loss_piece piece = {outputs + at, targets, gradient ? gradient + at : NULL};
+        results[i] =
+            categorical ? categorical_row(loss, piece) : elementwise_stretch(loss, piece, bc_min(length, count - at));
     }
-    bc_barrier(); /* one worker adds all the rows, in order */
+    bc_barrier(); /* one worker adds all the pieces, in order */
     if (task->worker.index > 0)
         return;
-    bc_loss_totals *totals = bc_host_data(op->out[1]);
-    for (int64_t i = 0; i < loss.rows; i++) {
-        totals->loss += results[i].loss;
-        totals->correct += results[i].correct;
+    double total = 0.0, correct = 0.0, terms_per_row = categorical ? 1 : loss.columns;
+    for (int64_t i = 0; i < pieces; i++) {
+        total += results[i].loss;
+        correct += results[i].correct;
     }
+    bc_loss_totals *totals = bc_host_data(op->out[1]);
+    totals->loss += total / terms_per_row;
+    totals->correct += correct / terms_per_row;
     totals->rows += loss.rows;
 }
