@@ -25,4 +25,4 @@ train:
   loss: sparse_categorical_crossentropy
   optimizer: adam
   batch_size: 32
-  epochs: 6
+  epochs: 8

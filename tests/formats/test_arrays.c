@@ -191,14 +191,25 @@ static void only_compressed_arrays_are_copied(void **state) {
     bc_array_close(&array);
 }
 
+/* Unlike bc_scratch_file it does not wait for the disk, which thousands of files would make slow. */
+static const char *save_damaged(const char *bytes, size_t size) {
+    const char *path = bc_scratch_path("damaged.npz");
+    remove(path);
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
 /* Every prefix must be refused by name, and no changed byte may crash the reader or alter checksummed values. */
 static void check_damage(bc_buffer file, size_t redundant_tail, const char *member, bool has_checksum) {
     for (size_t at = 0; at < file.length - redundant_tail; at++) {
-        const char *path = bc_scratch_file("damaged.npz", file.data, at);
+        const char *path = save_damaged(file.data, at);
         check_refused(member ? member_of(path, member) : path, "damaged.npz");
 
         file.data[at] ^= 0x55;
-        bc_scratch_file("damaged.npz", file.data, file.length);
+        save_damaged(file.data, file.length);
         file.data[at] ^= 0x55;
         bc_array array;
         if (bc_array_file_open(member ? member_of(path, member) : path, &array, &err) != BC_OK)
