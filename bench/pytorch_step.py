@@ -252,7 +252,7 @@ def main() -> None:
         ours.append(result["step_ms"])
         theirs.append(median_milliseconds(step, arguments.steps))
 
-    print(f"{arguments.config}, batch {batch_size}, on {result['device']}")
+    print(f"{arguments.config}, batch {batch_size}, on {result['device_name']}")
     for name, times in [("barecuda", ours), (f"PyTorch {torch.__version__}", theirs)]:
         print(f"{name:24} {statistics.median(times):8.3f} ms per step  (turns: {min(times):.3f} to {max(times):.3f})")
     print(f"barecuda is {statistics.median(theirs) / statistics.median(ours):.2f} times as fast")
