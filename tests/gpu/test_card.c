@@ -47,7 +47,9 @@ static bc_address allocate(int64_t bytes) {
 static void check_batches_arrive_in_order(void) {
     enum { STEPS = 7, COUNT = BC_ALIGNMENT, BYTES = 4 * COUNT };
     static const bc_op_kind rescale = {.id = BC_OP_RESCALE, .name = "rescale"};
-    bc_tensor batch = {.type = BC_F32, .count = COUNT, .address = allocate(BYTES)}, results[STEPS];
+    bc_tensor batch = {.type = BC_F32, .count = COUNT, .address = allocate(BYTES)};
+    bc_tensor *results = bc_alloc(STEPS, sizeof *results);
+    assert_non_null(results);
     bc_address all_results = allocate(STEPS * BYTES);
     bc_op ops[STEPS];
     void *steps[STEPS];
@@ -76,6 +78,7 @@ static void check_batches_arrive_in_order(void) {
         gpu->discard(gpu, steps[i]);
     gpu->release(gpu, all_results);
     gpu->release(gpu, batch.address);
+    bc_free(results);
 }
 
 static void batches_arrive_in_order(void **state) {
