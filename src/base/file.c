@@ -133,6 +133,25 @@ bc_status bc_file_write(const char *path, const void *bytes, size_t size, bc_err
     return status;
 }
 
+bc_status bc_file_claim(const char *path, bool *created, bc_error *err) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    *created = descriptor >= 0;
+    if (!*created)
+        return errno == EEXIST ? BC_OK : fail_write(path, err);
+    close(descriptor);
+    return BC_OK;
+}
+
+void bc_path_remove(const char *path) {
+    remove(path);
+}
+
+bool bc_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool bc_path_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

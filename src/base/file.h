@@ -25,6 +25,11 @@ void bc_file_abandon(bc_file_writer *writer);                    /* accepts NULL
 /* Begin, append and commit in one call. */
 bc_status bc_file_write(const char *path, const void *bytes, size_t size, bc_error *err);
 
+/* Makes an empty file unless there is one. Of several programs that try at once, one alone gets `created`. */
+bc_status bc_file_claim(const char *path, bool *created, bc_error *err);
+
+void bc_path_remove(const char *path); /* a file or an empty folder, if it can be */
+bool bc_same_file(const char *a, const char *b);
 bool bc_path_exists(const char *path);
 bool bc_path_is_folder(const char *path);
 

@@ -108,3 +108,17 @@ void bc_catch_interrupts(void) {
 bool bc_interrupted(void) {
     return interrupted;
 }
+
+static const char *lost_mapping_message;
+
+static void report_lost_mapping(int signal_number) {
+    (void)signal_number;
+    ssize_t written = write(STDERR_FILENO, lost_mapping_message, strlen(lost_mapping_message));
+    (void)written;
+    _Exit(BC_ERR_RUN);
+}
+
+void bc_explain_lost_mappings(const char *message) {
+    lost_mapping_message = message;
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_lost_mapping}, NULL);
+}

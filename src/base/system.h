@@ -29,3 +29,6 @@ int bc_terminal_width(FILE *stream); /* 0 unless `stream` is a terminal that can
 /* From here on Ctrl-C or SIGTERM only sets bc_interrupted(); another, over a second later, ends the program. */
 void bc_catch_interrupts(void);
 bool bc_interrupted(void);
+
+/* Reading a mapped file that has since shrunk or vanished is fatal. This makes it print `message` and exit 1. */
+void bc_explain_lost_mappings(const char *message);

@@ -12,7 +12,7 @@ static const char common_help[] =
     "                    auto takes the card, and the CPU only where there is none\n"
     "  --set KEY=VALUE   Override the config, as in train.batch_size=64 or\n"
     "                    model.layers.fc.units=5. Repeatable; VALUE is YAML\n"
-    "  --weights FILE    Start from this .safetensors file\n"
+    "  --weights FILE    Use this .safetensors file, or the one in a run's folder\n"
     "  --threads N       CPU threads (default: the cores that the process may use)\n"
     "  --json            Print one JSON object on standard output\n"
     "  -h, --help        Show this help\n"
@@ -99,6 +99,11 @@ static bc_status read_option(char ***word, bc_arguments *arguments, bc_error *er
         arguments->set_count += strcmp(name, "--set") == 0;
         return BC_OK;
     }
+    if (strcmp(name, "--resume") == 0)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "--resume is not implemented; `barecuda train RUN` starts a new run from a run's weights");
+    if (strcmp(name, "--verify") == 0)
+        return bc_fail(err, BC_ERR_INPUT, "--verify is not implemented; compare a short run with one on --device cpu");
     if (suggestion.best)
         return bc_fail(err, BC_ERR_INPUT, "unknown option %s; did you mean %s?", name, suggestion.best);
     return bc_fail(err, BC_ERR_INPUT,

@@ -50,6 +50,9 @@ void bc_announce_weights(const bc_invocation *invocation) {
 bc_source bc_source_from_words(const bc_invocation *invocation, const char **inputs, const char *targets) {
     if (targets || !bc_ends_with(*inputs, ".bin"))
         return (bc_source){.kind = BC_SOURCE_ARRAYS, .x = *inputs, .y = targets};
-    bool hundred = invocation->definition.data.train.kind == BC_SOURCE_CIFAR100;
+    const bc_definition *definition = &invocation->definition;
+    bc_source_kind trained_on = definition->data.train.kind;
+    bool hundred =
+        trained_on == BC_SOURCE_CIFAR100 || (trained_on != BC_SOURCE_CIFAR10 && definition->recipe.loss.columns == 100);
     return (bc_source){.kind = hundred ? BC_SOURCE_CIFAR100 : BC_SOURCE_CIFAR10, .files = inputs, .file_count = 1};
 }

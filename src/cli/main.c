@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "cli/command.h"
 
 static void print_warning(void *context, const char *message) {
@@ -55,6 +56,8 @@ static bc_status run(int argc, char **argv, bc_pool *pool, bc_error *err) {
 int main(int argc, char **argv) {
     bc_pool pool = {0};
     bc_error err;
+    bc_explain_lost_mappings("\nerror: a data file was rewritten, or its disk removed, while it was being read; leave "
+                             "the files alone until the run ends\n");
     bc_status status = run(argc, argv, &pool, &err);
     if (status != BC_OK)
         fprintf(stderr, "%s%s\n", status == BC_INTERRUPTED ? "" : "error: ", err.message);

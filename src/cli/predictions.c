@@ -11,9 +11,8 @@ static int64_t output_count(const bc_predictions *p) {
     return bc_shape_count(p->invocation->definition.network.output);
 }
 
-static const bc_layer *last_layer(const bc_predictions *p) {
-    const bc_network *network = &p->invocation->definition.network;
-    return &network->layers[network->layer_count - 1];
+static const bc_layer *probability_layer(const bc_predictions *p) {
+    return p->invocation->definition.network.probabilities;
 }
 
 /* Whether a sample's outputs come down to one class. Several binary outputs are as many separate answers. */
@@ -22,7 +21,7 @@ static bool picks_class(const bc_predictions *p) {
     if (recipe->loss.rows > 1)
         return false;
     if (!recipe->has_loss)
-        return last_layer(p)->activation.softmax;
+        return probability_layer(p) && probability_layer(p)->activation.softmax;
     return recipe->loss.kind == BC_LOSS_CATEGORICAL || (recipe->loss.kind == BC_LOSS_BINARY && output_count(p) == 1);
 }
 
@@ -39,7 +38,7 @@ static void softmax(double *row, int64_t columns) {
 /* A classifier's outputs are shown as probabilities, also where the model gives logits. */
 static void take_values(bc_predictions *p, const float *outputs) {
     const bc_recipe *recipe = &p->invocation->definition.recipe;
-    bool logits = bc_classifies(recipe) && !bc_gives_probabilities(last_layer(p));
+    bool logits = bc_classifies(recipe) && !probability_layer(p);
     for (int64_t i = 0; i < output_count(p); i++)
         p->values[i] = logits && recipe->loss.kind == BC_LOSS_BINARY ? 1 / (1 + exp(-(double)outputs[i])) : outputs[i];
     for (int64_t row = 0; logits && recipe->loss.kind == BC_LOSS_CATEGORICAL && row < recipe->loss.rows; row++)
@@ -173,6 +172,9 @@ bc_status bc_predictions_open(bc_predictions *p, const bc_invocation *invocation
                        "--output %s: end the name in .csv for classes and probabilities, or in .npy "
                        "for the raw output",
                        path);
+    for (int i = 0; i < invocation->arguments->word_count; i++)
+        if (bc_same_file(path, invocation->arguments->words[i]))
+            return bc_fail(err, BC_ERR_INPUT, "--output %s would replace an input; choose another name", path);
     p->form = bc_same_name(extension, ".csv") ? BC_AS_CSV : BC_AS_NPY;
     return bc_file_begin(path, &p->file, err);
 }
@@ -195,6 +197,12 @@ void bc_predictions_begin(bc_predictions *p, int64_t samples) {
 }
 
 bc_status bc_predictions_add(bc_predictions *p, const char *input, int64_t row, const float *outputs, bc_error *err) {
+    for (int64_t i = 0, count = output_count(p); i < count; i++)
+        if (!isfinite(outputs[i]))
+            return bc_fail(err, BC_ERR_RUN,
+                           "%s: the output for row %" PRId64
+                           " is NaN or infinite; check that the inputs are scaled as they were in training",
+                           input, row);
     if (p->form != BC_AS_NPY)
         take_values(p, outputs);
     switch (p->form) {

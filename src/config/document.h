@@ -44,13 +44,18 @@ void bc_document_free(bc_document *document);
 /* Parses a command-line value into a node that is not yet part of the tree. */
 bc_status bc_document_parse(bc_document *document, const char *origin, const char *text, bc_node **node, bc_error *err);
 
-/* Applies `a.b.c=VALUE`. An item of a list is picked by its `name` option, or by its position from 0. */
+/* Applies `a.b.c=VALUE`. An item of a list is picked by its `name` option, or by its position from 0.
+ * The name of a layer's kind, an optimizer, a loss or an initializer may be left out on the way to its options. */
 bc_status bc_document_set(bc_document *document, const char *assignment, bc_error *err);
 
 bc_node *bc_node_new(bc_document *document, bc_node_kind kind, bc_place place); /* NULL when memory runs out */
 void bc_node_append(bc_node *parent, bc_node *child);
 bc_node *bc_node_find(const bc_node *map, const char *key); /* NULL also if `map` is NULL or no map */
 bool bc_node_is_null(const bc_node *node);
+
+BC_INLINE bool bc_from_command_line(const bc_node *node) {
+    return node->place.line == 0;
+}
 
 /* Finds the entry, or adds it as a null. `key` must outlive the document. NULL when memory runs out. */
 bc_node *bc_node_entry(bc_document *document, bc_node *map, const char *key);

@@ -238,7 +238,7 @@ const char *bc_as_path(bc_options *options, bc_node *node) {
         return NULL;
     bc_pool *pool = &options->document->pool;
     const char *home = bc_starts_with(node->text, "~/") ? bc_environment("HOME") : NULL;
-    const char *folder = node->place.line > 0 ? options->document->folder : ".";
+    const char *folder = bc_from_command_line(node) ? "." : options->document->folder;
     const char *path = home ? bc_path_join(pool, home, node->text + 2) : bc_path_join(pool, folder, node->text);
     const char *absolute = path ? bc_path_absolute(pool, path) : NULL;
     if (!absolute) {

@@ -43,6 +43,13 @@ static bc_status find_by_position(const bc_node *list, const char *step, bc_plac
     return BC_ERR_INPUT;
 }
 
+/* Whether `node` is written `name` or `name: {options}`. */
+static bool is_choice(const bc_node *node) {
+    const char *key = node->key ? node->key : "";
+    bool named = node->kind == BC_SCALAR ? !bc_node_is_null(node) : node->count == 1;
+    return named && (strcmp(key, "optimizer") == 0 || strcmp(key, "loss") == 0 || bc_ends_with(key, "_initializer"));
+}
+
 /* Moves `*node` one step along `*path`, and `*path` past that step. */
 static bc_status descend(bc_document *document, bc_place place, bc_node **node, char **path, bc_error *err) {
     bc_node *named = (*node)->kind == BC_LIST ? find_named(*node, *path) : NULL;
@@ -60,10 +67,13 @@ static bc_status descend(bc_document *document, bc_place place, bc_node **node, 
             *node = (*node)->first; /* past the layer's kind, to its options */
         return BC_OK;
     }
-    if ((*node)->kind == BC_SCALAR && !bc_node_is_null(*node)) { /* `optimizer: adam` is given an option */
-        if (!bc_node_expand_name(document, *node))
+    if (is_choice(*node)) {
+        if ((*node)->kind == BC_SCALAR && !bc_node_expand_name(document, *node))
             return bc_fail_memory(err);
-        if (strcmp((*node)->first->key, step) != 0)
+        bool other_word = strcmp((*node)->first->key, step) != 0;
+        if (other_word && **path) /* optimizer.sgd.momentum, where there was adam */
+            bc_node_replace(*node, &(bc_node){.text = ""});
+        else if (other_word) /* optimizer.momentum */
             *node = (*node)->first;
     }
     if ((*node)->kind == BC_SCALAR)

@@ -64,7 +64,9 @@ static bc_status fail_syntax(const reader *r) {
     bc_error_at(r->err, place, "not valid YAML: %s", parser->problem);
     if (parser->context && r->in_file)
         bc_error_append(r->err, " %s that starts on line %zu", parser->context, parser->context_mark.line + 1);
-    if (parser->context && strstr(parser->context, "quoted scalar"))
+    if (strstr(parser->problem, "Unicode"))
+        bc_error_append(r->err, "; write the character itself (json.dump needs ensure_ascii=False)");
+    else if (parser->context && strstr(parser->context, "quoted scalar"))
         bc_error_append(r->err, "; close the quote, and put a path with backslashes in single quotes");
     else if (parser->context && (strstr(parser->context, "alias") || strstr(parser->context, "anchor")))
         bc_error_append(r->err, "; put text that starts with * or & in quotes");

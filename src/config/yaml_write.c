@@ -29,7 +29,7 @@ static bool fits_one_line(const bc_node *node, int depth) {
 
 static bool emit_node(yaml_emitter_t *emitter, const bc_node *node, int depth) {
     if (node->kind == BC_SCALAR)
-        return emit_scalar(emitter, bc_node_is_null(node) ? "null" : node->text, node->quoted);
+        return emit_scalar(emitter, *node->text || node->quoted ? node->text : "null", node->quoted);
     if (node->kind == BC_MAP && node->count == 1 && node->first->kind == BC_MAP && node->first->count == 0)
         return emit_scalar(emitter, node->first->key, false); /* `name: {}` is `name` */
     bool map = node->kind == BC_MAP, flow = fits_one_line(node, depth);

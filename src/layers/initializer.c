@@ -110,35 +110,52 @@ static double normal(bc_random_key key, int64_t index, double limit) {
     }
 }
 
-typedef struct {
-    float *first;
-    int64_t length, step;
-} strided;
-
-static double dot(strided a, strided b) {
+static double dot(const float *a, const float *b, int64_t length) {
     double sum = 0;
-    for (int64_t i = 0; i < a.length; i++)
-        sum += (double)a.first[i * a.step] * b.first[i * b.step];
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < length; i++)
+        sum += (double)a[i] * b[i];
     return sum;
 }
 
-/* Gram-Schmidt on the rows or the columns, whichever are fewer. Each projection is made twice, because once leaves
- * the rounding of the first pass behind. */
-static void orthonormalize(float *matrix, int64_t rows, int64_t columns) {
-    bool by_rows = rows <= columns;
-    int64_t length = by_rows ? columns : rows, step = by_rows ? 1 : columns, apart = by_rows ? columns : 1;
-    for (int64_t v = 0; v < bc_min(rows, columns); v++) {
-        strided vector = {matrix + v * apart, length, step};
-        for (int64_t pass = 0; pass < 2 * v; pass++) {
-            strided earlier = {matrix + pass % v * apart, length, step};
-            float overlap = (float)dot(vector, earlier);
-            for (int64_t i = 0; i < length; i++)
-                vector.first[i * step] -= overlap * earlier.first[i * step];
+/* Gram-Schmidt. Each projection is made twice, because once leaves the rounding of the first pass behind. */
+static void orthonormalize_rows(float *matrix, int64_t rows, int64_t columns) {
+    for (int64_t r = 0; r < rows; r++) {
+        float *row = matrix + r * columns;
+        for (int64_t pass = 0; pass < 2 * r; pass++) {
+            const float *earlier = matrix + pass % r * columns;
+            float overlap = (float)dot(row, earlier, columns);
+            for (int64_t i = 0; i < columns; i++)
+                row[i] -= overlap * earlier[i];
         }
-        float inverse_norm = (float)(1 / sqrt(dot(vector, vector)));
-        for (int64_t i = 0; i < length; i++)
-            vector.first[i * step] *= inverse_norm;
+        float inverse_norm = (float)(1 / sqrt(dot(row, row, columns)));
+        for (int64_t i = 0; i < columns; i++)
+            row[i] *= inverse_norm;
     }
+}
+
+/* Element i belongs at i * rows, modulo the last index. Each cycle of that map is turned from its lowest member. */
+static void transpose_in_place(float *matrix, int64_t rows, int64_t columns) {
+    int64_t last = rows * columns - 1;
+    for (int64_t start = 1; start < last; start++) {
+        int64_t next = start * rows % last;
+        while (next > start)
+            next = next * rows % last;
+        if (next < start)
+            continue;
+        for (next = start * rows % last; next != start; next = next * rows % last) {
+            float displaced = matrix[next];
+            matrix[next] = matrix[start];
+            matrix[start] = displaced;
+        }
+    }
+}
+
+/* Only the shorter side's vectors can all be orthogonal, and they are worked on as rows, which the cache favours. */
+static void orthonormalize(float *matrix, int64_t rows, int64_t columns) {
+    orthonormalize_rows(matrix, bc_min(rows, columns), bc_max(rows, columns));
+    if (rows > columns)
+        transpose_in_place(matrix, columns, rows);
 }
 
 static double unit_draw(bc_draw draw, bc_random_key key, int64_t index, int64_t columns) {

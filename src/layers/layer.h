@@ -47,6 +47,7 @@ typedef struct {
 struct bc_layer_kind {
     const char *spellings; /* see bc_same_name */
     const char *shorthand; /* the option that `kind: VALUE` sets, or NULL */
+    bool only_reshapes;    /* it changes no value */
     bool takes_bytes;      /* `lower` accepts a u8 input */
     /* Reads the options, and sets what follows from them and from `layer->input`. `output` starts as `input`. */
     void (*configure)(bc_layer *layer, bc_options *options);

@@ -5,6 +5,9 @@
 
 enum { MAX_LAYERS = 10000 };
 
+/* Marks the names that we gave, which are given afresh after --set has changed the list. */
+static const char automatic[] = "an automatic name";
+
 typedef struct {
     const bc_layer_kind *kind;
     int unnamed;
@@ -31,8 +34,10 @@ static bc_status name_layer(bc_options *list, bc_node *entry, name_counter *coun
         return bc_fail_memory(list->err);
     BC_TRY(bc_options_open(document, map, map->key, list->err).status);
     bc_node *name = bc_node_entry(document, map, "name");
-    if (name && bc_node_is_null(name))
+    if (name && (bc_node_is_null(name) || name->place.origin == automatic)) {
         name->text = automatic_name(&document->pool, counters, kind);
+        name->place.origin = automatic;
+    }
     return name && name->text ? BC_OK : bc_fail_memory(list->err);
 }
 
@@ -96,6 +101,14 @@ static void place_weights(bc_network *network, bool trainable) {
     }
 }
 
+static const bc_layer *find_probabilities(const bc_network *network) {
+    const bc_layer *layer = &network->layers[network->layer_count - 1];
+    while (layer > network->layers && layer->kind->only_reshapes)
+        layer--;
+    bool rows_kept = bc_shape_last(layer->output) == bc_shape_last(network->output);
+    return bc_gives_probabilities(layer) && (rows_kept || !layer->activation.softmax) ? layer : NULL;
+}
+
 void bc_read_network(bc_options *section, bc_network *network) {
     network->input = network->output = bc_as_shape(section, bc_option_required(section, "input"), false);
     check_size(section, "input", network->input);
@@ -110,6 +123,7 @@ void bc_read_network(bc_options *section, bc_network *network) {
         read_layer(section, entry, network);
     if (section->status != BC_OK)
         return;
+    network->probabilities = find_probabilities(network);
     place_weights(network, true);
     network->trainable_floats = network->weight_floats;
     place_weights(network, false);
@@ -162,7 +176,7 @@ bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *loweri
             x = bc_emit_rescale(lowering->program, (bc_rescale){1.0f, 0.0f}, x);
         if (layer->kind->lower)
             x = layer->kind->lower(layer, lowering, x);
-        if (!(logits && i == network->layer_count - 1 && bc_gives_probabilities(layer)))
+        if (!logits || layer != network->probabilities)
             x = lower_activation(layer, lowering->program, x);
     }
     return x;

@@ -8,6 +8,8 @@ typedef struct {
     bc_shape input, output;
     bc_layer *layers;
     int layer_count;
+    /* The layer whose softmax or sigmoid makes the output probabilities: the last, reshapes aside. Or NULL. */
+    const bc_layer *probabilities;
     /* All weights lie in one array of floats: the trainable ones first, in the order of the backward pass. */
     int64_t trainable_floats, weight_floats;
     const char *weights_path; /* the starting weights, or NULL */
@@ -26,5 +28,5 @@ bool bc_gives_probabilities(const bc_layer *layer);
 /* The largest batch whose every activation stays within BC_MAX_ELEMENTS, and the layer that sets the limit. */
 int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **largest);
 
-/* Emits the forward pass. With `logits`, a closing softmax or sigmoid is left out. */
+/* Emits the forward pass. With `logits`, the activation of the `probabilities` layer is left out. */
 bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits);

@@ -2,12 +2,15 @@
 
 #include "base/file.h"
 
+/* `path` is a file, or a run's folder. */
 static bc_status set_weights(bc_document *document, const char *path, bc_error *err) {
     bc_node *model = bc_node_find(document->root, "model");
     if (!model || model->kind != BC_MAP)
         return BC_OK; /* reading the section will say what is wrong with it */
     bc_node *node = bc_node_entry(document, model, "weights");
-    bc_node value = {.text = bc_pool_format(&document->pool, "%s", path), .quoted = true, .place = {"--weights", 0, 0}};
+    bc_node value = {.quoted = true, .place = {"--weights", 0, 0}};
+    value.text = bc_path_is_folder(path) ? bc_path_join(&document->pool, path, BC_RUN_WEIGHTS)
+                                         : bc_pool_format(&document->pool, "%s", path);
     if (!node || !value.text)
         return bc_fail_memory(err);
     bc_node_replace(node, &value);
@@ -16,29 +19,39 @@ static bc_status set_weights(bc_document *document, const char *path, bc_error *
 
 static bc_status load_run(bc_document *document, const char *folder, bc_error *err) {
     const char *config = bc_path_join(&document->pool, folder, BC_RUN_CONFIG);
-    const char *weights = bc_path_join(&document->pool, folder, BC_RUN_WEIGHTS);
-    if (!config || !weights)
+    if (!config)
         return bc_fail_memory(err);
     if (!bc_path_exists(config))
         return bc_fail(err, BC_ERR_INPUT, "%s: this folder holds no %s; give a config, or a folder that `train` made",
                        folder, BC_RUN_CONFIG);
     BC_TRY(bc_document_load(document, config, err));
-    return set_weights(document, weights, err);
+    return set_weights(document, folder, err);
+}
+
+/* First spells out what the config leaves implicit on the way to the key. */
+static bc_status apply_set(bc_document *document, const char *assignment, bc_error *err) {
+    bc_node *layers = bc_node_find(bc_node_find(document->root, "model"), "layers");
+    if (layers && bc_starts_with(assignment, "model.layers."))
+        BC_TRY(bc_name_layers(document, layers, err));
+    bool has_optimizer = bc_node_find(bc_node_find(document->root, "train"), "optimizer") != NULL;
+    if (!has_optimizer && bc_starts_with(assignment, "train.optimizer."))
+        BC_TRY(bc_document_set(document, "train.optimizer=" BC_DEFAULT_OPTIMIZER, err));
+    return bc_document_set(document, assignment, err);
 }
 
 static bc_status load_document(const bc_definition_request *request, bc_document *document, bc_error *err) {
+    if (bc_ends_with(request->path, ".safetensors"))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: weights alone are not a model; give the run's folder, or a config and --weights FILE",
+                       request->path);
     BC_TRY(bc_path_is_folder(request->path) ? load_run(document, request->path, err)
                                             : bc_document_load(document, request->path, err));
     if (document->root->kind != BC_MAP)
         return bc_fail_at(err, document->root->place,
                           "a config has the sections `data:`, `model:` and `train:`, and "
                           "this has none; see data/fashion-mnist.yaml for an example");
-    for (int i = 0; i < request->set_count; i++) {
-        bc_node *layers = bc_node_find(bc_node_find(document->root, "model"), "layers");
-        if (layers && bc_starts_with(request->sets[i], "model.layers."))
-            BC_TRY(bc_name_layers(document, layers, err));
-        BC_TRY(bc_document_set(document, request->sets[i], err));
-    }
+    for (int i = 0; i < request->set_count; i++)
+        BC_TRY(apply_set(document, request->sets[i], err));
     return request->weights ? set_weights(document, request->weights, err) : BC_OK;
 }
 
@@ -89,17 +102,17 @@ void bc_definition_free(bc_definition *definition) {
 
 void bc_definition_review(const bc_definition *definition, const bc_warnings *warnings) {
     const bc_network *network = &definition->network;
-    const bc_layer *last = &network->layers[network->layer_count - 1], *inner = last;
+    const bc_layer *last = network->probabilities, *inner = &network->layers[network->layer_count - 1];
     while (inner > network->layers && inner->weight_count == 0 && !bc_gives_probabilities(inner))
         inner--;
-    if (bc_classifies(&definition->recipe) && inner != last && bc_gives_probabilities(inner))
+    if (bc_classifies(&definition->recipe) && !last && bc_gives_probabilities(inner))
         bc_warn(warnings,
                 "layer '%s' gives probabilities but is not the last, so the loss will take them for logits; "
                 "move its activation to the end",
                 inner->name);
-    if (last->activation.softmax && bc_shape_last(last->output) == 1)
+    if (last && last->activation.softmax && bc_shape_last(last->output) == 1)
         bc_warn(warnings, "layer '%s' takes the softmax of one value, which is always 1; use sigmoid", last->name);
-    else if (last->activation.softmax && definition->recipe.loss.kind == BC_LOSS_BINARY)
+    else if (last && last->activation.softmax && definition->recipe.loss.kind == BC_LOSS_BINARY)
         bc_warn(warnings,
                 "binary_crossentropy trains each output of '%s' as a sigmoid; with softmax use "
                 "categorical_crossentropy",

@@ -17,7 +17,8 @@ static bool parse_suffix(const char *name, const char *prefix, int *number) {
 }
 
 static bc_status parse_card(const char *name, bc_gpu_options *options, bc_error *err) {
-    options->simulated = strcmp(name, "sim") == 0 || parse_suffix(name, "sim:sm_", &options->simulated_arch);
+    options->simulated = strcmp(name, "sim") == 0 ||
+                         (parse_suffix(name, "sim:sm_", &options->simulated_arch) && options->simulated_arch > 0);
     if (options->simulated || strcmp(name, "auto") == 0 || strcmp(name, "cuda") == 0 ||
         parse_suffix(name, "cuda:", &options->ordinal))
         return BC_OK;

@@ -54,12 +54,17 @@ static const struct {
     {"rmsprop", "0.001", "0", read_rmsprop},
 };
 
-/* Keras has these inside the optimizer and we have them beside it; either place will do. */
+/* Keras has these inside the optimizer and we have them beside it; either place will do, and --set wins. */
 static const bc_node *inside_or_beside(bc_options *inside, bc_options *section, const char *key, const char *usual) {
-    const bc_node *own = bc_option(inside, key);
+    bc_node *own = bc_option(inside, key);
     if (inside->status != BC_OK)
         return NULL;
-    const bc_node *beside = own || !usual ? bc_option(section, key) : bc_option_or(section, key, usual);
+    bc_node *beside = own || !usual ? bc_option(section, key) : bc_option_or(section, key, usual);
+    if (own && beside && bc_from_command_line(own) != bc_from_command_line(beside)) {
+        bc_node *winner = bc_from_command_line(own) ? own : beside;
+        bc_node_replace(winner == own ? beside : own, &(bc_node){.text = "", .place = winner->place});
+        return winner;
+    }
     if (own && beside)
         bc_options_fail(inside, beside, "%s is given both inside the optimizer and as train.%s; keep one", key, key);
     return own ? own : beside;
@@ -102,7 +107,7 @@ static void read_undecayed(bc_options *options, const bc_network *network, bc_op
 void bc_read_optimizer(bc_options *section, const bc_network *network, bc_optimizer_settings *settings) {
     const char *unimplemented = "adadelta|adafactor|adagrad|adamax|nadam|ftrl|lamb|lion|muon";
     bc_options options;
-    int index = bc_as_choice(section, bc_option_or(section, "optimizer", "adam"),
+    int index = bc_as_choice(section, bc_option_or(section, "optimizer", BC_DEFAULT_OPTIMIZER),
                              BC_CHOICES("optimizer", optimizers, unimplemented), &options);
     bc_optimizer *formula = &settings->formula;
     optimizers[index].read(&options, formula);
@@ -116,6 +121,7 @@ void bc_read_optimizer(bc_options *section, const bc_network *network, bc_optimi
     formula->weight_decay = (float)bc_as_real(&options, decay, BC_NOT_NEGATIVE, 0);
     read_undecayed(&options, network, settings);
 
+    bc_as_text(&options, bc_option(&options, "name")); /* Keras's label, which changes nothing */
     bc_option_refuse(&options, "clipnorm", NULL);
     bc_option_refuse(&options, "use_ema", "false");
     bc_option_refuse(&options, "loss_scale_factor", NULL);

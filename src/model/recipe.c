@@ -11,17 +11,18 @@ bool bc_classifies(const bc_recipe *recipe) {
     return recipe->has_loss && (recipe->loss.kind == BC_LOSS_CATEGORICAL || recipe->loss.kind == BC_LOSS_BINARY);
 }
 
-static void read_cross_entropy(bc_options *options, const bc_layer *last, bc_loss *loss) {
+static void read_cross_entropy(bc_options *options, const bc_network *network, bc_loss *loss) {
+    const bc_layer *last = &network->layers[network->layer_count - 1];
     loss->label_smoothing = (float)bc_as_real(options, bc_option_or(options, "label_smoothing", "0"), BC_UP_TO_ONE, 0);
     bc_option_refuse(options, "axis", "-1");
     bc_option_refuse(options, "ignore_class", NULL);
     const bc_node *from_logits = bc_option(options, "from_logits");
-    bool probabilities = bc_gives_probabilities(last);
+    bool probabilities = network->probabilities != NULL;
     if (from_logits && bc_as_flag(options, from_logits) == probabilities)
         bc_options_fail(options, from_logits,
-                        "from_logits is %s, but the last layer, '%s', %s in softmax or sigmoid; remove from_logits, "
-                        "which follows from the model",
-                        from_logits->text, last->name, probabilities ? "ends" : "does not end");
+                        "from_logits is %s, but the model %s in softmax or sigmoid; remove from_logits, which follows "
+                        "from the model",
+                        from_logits->text, probabilities ? "ends" : "does not end");
     if (loss->kind == BC_LOSS_CATEGORICAL && loss->columns == 1)
         bc_options_fail(options, NULL,
                         "the last layer, '%s', has one output, so this loss would always be 0; give it one per class, "
@@ -54,7 +55,7 @@ static void read_loss(bc_options *section, const bc_network *network, bc_recipe 
     recipe->loss.kind = losses[bc_as_choice(section, node, BC_CHOICES("loss", losses, unimplemented), &options)].kind;
     bc_option_refuse(&options, "reduction", "sum_over_batch_size|mean|auto");
     if (bc_classifies(recipe))
-        read_cross_entropy(&options, &network->layers[network->layer_count - 1], &recipe->loss);
+        read_cross_entropy(&options, network, &recipe->loss);
     bc_options_close_nested(section, &options);
 }
 

@@ -5,6 +5,8 @@
 #include "graph/backend.h"
 #include "layers/network.h"
 
+#define BC_DEFAULT_OPTIMIZER "adam"
+
 typedef struct {
     bc_optimizer formula;
     double learning_rate;

@@ -71,6 +71,10 @@ static bc_status load_weight(weight_file *source, const bc_layer *layer, const b
     if (!name)
         return bc_fail_memory(err);
     int index = bc_safetensors_find(source->file, name);
+    if (index < 0 && weight > layer->weights)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: it has no tensor '%s'; if the layer was trained without a bias, give it `use_bias: false`",
+                       source->path, name);
     if (index < 0) {
         bc_error_set(err, BC_ERR_INPUT,
                      "%s: it has no tensor '%s' for layer '%s'; give the layer the `name` that the file uses, or load "

@@ -5,51 +5,58 @@
 
 #include "base/file.h"
 
-static bc_status claim_wanted(bc_run_folder *folder, const char *wanted, bc_error *err) {
-    static const char *const files[] = {BC_RUN_CONFIG, BC_RUN_WEIGHTS, BC_RUN_METRICS};
-    for (int i = 0; i < BC_COUNT(files); i++) {
-        const char *path = bc_path_join(&folder->pool, wanted, files[i]);
-        if (!path)
-            return bc_fail_memory(err);
-        if (bc_path_exists(path))
-            return bc_fail(err, BC_ERR_INPUT,
-                           "%s already holds a %s, and a run is never overwritten; choose another --out, or delete it",
-                           wanted, files[i]);
-    }
-    folder->path = bc_pool_format(&folder->pool, "%s", wanted);
-    bool created = false;
-    return folder->path ? bc_folder_create(wanted, &created, err) : bc_fail_memory(err);
+/* Sets `claimed` unless the folder holds a run. Making the metrics file is what keeps a simultaneous run out. */
+static bc_status try_to_claim(bc_run_folder *folder, const char *path, bc_error *err) {
+    if (!path)
+        return bc_fail_memory(err);
+    folder->path = path;
+    folder->config_path = bc_path_join(&folder->pool, path, BC_RUN_CONFIG);
+    folder->weights_path = bc_path_join(&folder->pool, path, BC_RUN_WEIGHTS);
+    folder->metrics_path = bc_path_join(&folder->pool, path, BC_RUN_METRICS);
+    if (!folder->config_path || !folder->weights_path || !folder->metrics_path)
+        return bc_fail_memory(err);
+    if (bc_path_exists(folder->config_path) || bc_path_exists(folder->weights_path))
+        return BC_OK;
+    BC_TRY(bc_folder_create(path, &folder->made_folder, err));
+    return bc_file_claim(folder->metrics_path, &folder->claimed, err);
 }
 
-static bc_status claim_next_free(bc_run_folder *folder, const char *config_path, bc_error *err) {
+static const char *numbered_path(bc_pool *pool, const char *config_path, int number) {
     const char *name = bc_path_name(config_path), *extension = strrchr(name, '.');
     int length = (int)(extension && extension != name ? (size_t)(extension - name) : strlen(name));
-    bool created = false;
-    for (int number = 1; !created; number++) {
-        folder->path = number == 1 ? bc_pool_format(&folder->pool, "runs/%.*s", length, name)
-                                   : bc_pool_format(&folder->pool, "runs/%.*s-%d", length, name, number);
-        if (!folder->path)
-            return bc_fail_memory(err);
-        if (!bc_path_exists(folder->path))
-            BC_TRY(bc_folder_create(folder->path, &created, err));
-    }
-    return BC_OK;
+    return number == 1 ? bc_pool_format(pool, "runs/%.*s", length, name)
+                       : bc_pool_format(pool, "runs/%.*s-%d", length, name, number);
+}
+
+static bc_status write_metrics(const bc_run_folder *folder, bc_error *err) {
+    const bc_buffer *text = &folder->metrics;
+    return text->failed ? bc_fail_memory(err) : bc_file_write(folder->metrics_path, text->data, text->length, err);
 }
 
 bc_status bc_run_folder_create(bc_run_folder *folder, const char *wanted, const bc_definition *definition,
                                bc_error *err) {
-    BC_TRY(wanted ? claim_wanted(folder, wanted, err)
-                  : claim_next_free(folder, definition->document.root->place.origin, err));
-    const char *config_path = bc_path_join(&folder->pool, folder->path, BC_RUN_CONFIG);
-    folder->weights_path = bc_path_join(&folder->pool, folder->path, BC_RUN_WEIGHTS);
-    folder->metrics_path = bc_path_join(&folder->pool, folder->path, BC_RUN_METRICS);
-    if (!config_path || !folder->weights_path || !folder->metrics_path)
-        return bc_fail_memory(err);
+    if (wanted)
+        BC_TRY(try_to_claim(folder, bc_pool_format(&folder->pool, "%s", wanted), err));
+    for (int number = 1; !wanted && !folder->claimed; number++)
+        BC_TRY(
+            try_to_claim(folder, numbered_path(&folder->pool, definition->document.root->place.origin, number), err));
+    if (!folder->claimed)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s already holds a " BC_RUN_CONFIG ", " BC_RUN_WEIGHTS " or " BC_RUN_METRICS
+                       ", and a run is never overwritten; choose another --out",
+                       wanted);
     bc_buffer_format(&folder->metrics, "epoch,loss,accuracy,val_loss,val_accuracy,learning_rate,seconds\n");
-    return bc_document_save(&definition->document, config_path, err);
+    BC_TRY(write_metrics(folder, err));
+    return bc_document_save(&definition->document, folder->config_path, err);
 }
 
 void bc_run_folder_close(bc_run_folder *folder) {
+    if (folder->claimed && !bc_path_exists(folder->weights_path)) {
+        bc_path_remove(folder->config_path);
+        bc_path_remove(folder->metrics_path);
+        if (folder->made_folder)
+            bc_path_remove(folder->path);
+    }
     bc_pool_free(&folder->pool);
     bc_buffer_free(&folder->metrics);
 }
@@ -69,5 +76,5 @@ bc_status bc_run_folder_add_epoch(bc_run_folder *folder, const bc_epoch_result *
     for (int i = 0; i < BC_COUNT(cells); i++)
         bc_buffer_format(text, ",%s", isnan(cells[i]) ? "" : bc_real_text(cells[i], 9).text);
     bc_buffer_format(text, "\n");
-    return text->failed ? bc_fail_memory(err) : bc_file_write(folder->metrics_path, text->data, text->length, err);
+    return write_metrics(folder, err);
 }

@@ -11,7 +11,8 @@ typedef struct {
 /* A zeroed one may be closed. */
 typedef struct {
     bc_pool pool;
-    const char *path, *weights_path, *metrics_path;
+    const char *path, *config_path, *weights_path, *metrics_path;
+    bool made_folder, claimed;
     bc_buffer metrics;
 } bc_run_folder;
 
@@ -19,6 +20,8 @@ typedef struct {
  * NAME being that of the config. Writes the config there. */
 bc_status bc_run_folder_create(bc_run_folder *folder, const char *wanted, const bc_definition *definition,
                                bc_error *err);
+
+/* A run that ended before it saved any weights leaves nothing behind, so that it can be tried again. */
 void bc_run_folder_close(bc_run_folder *folder);
 
 bc_status bc_run_folder_add_epoch(bc_run_folder *folder, const bc_epoch_result *epoch, bc_error *err);

@@ -1,5 +1,7 @@
 #include "train/trainer.h"
 
+#include <inttypes.h>
+
 #include "base/system.h"
 
 bc_status bc_trainer_open(bc_trainer *trainer, const bc_definition *definition, bc_backend *backend, const char *out,
@@ -25,8 +27,11 @@ bc_status bc_trainer_open(bc_trainer *trainer, const bc_definition *definition, 
                               warnings, err));
     BC_TRY(bc_model_start(trainer->model, warnings, err));
     const bc_recipe *recipe = &definition->recipe;
-    trainer->epochs =
-        bc_min(recipe->epochs, bc_ceil_div(recipe->max_steps, bc_pass_steps(definition, &trainer->train)));
+    int64_t epochs_needed = bc_ceil_div(recipe->max_steps, bc_pass_steps(definition, &trainer->train));
+    trainer->epochs = bc_min(recipe->epochs, epochs_needed);
+    if (recipe->max_steps != UINT32_MAX && recipe->epochs == 1 && epochs_needed > 1)
+        bc_warn(warnings, "the one epoch ends before max_steps is reached; set train.epochs to %" PRId64 " to reach it",
+                epochs_needed);
     return bc_run_folder_create(&trainer->folder, out, definition, err);
 }
 

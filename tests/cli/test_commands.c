@@ -67,6 +67,9 @@ static void mistakes_exit_2_and_leave_no_folder(void **state) {
         {"train tiny.yaml --set model.layers.dense.trainable=false", "tiny.yaml", "no trainable weights"},
         {"train tiny.yaml --weights x.npy", "x.npy", "safetensors"},
         {"predict tiny.yaml x.npy --output out.txt", "out.txt", ".csv"},
+        {"predict tiny.yaml x.npy --output ./x.npy", "x.npy", "would replace an input"},
+        {"train tiny.yaml --resume", "--resume", "not implemented"},
+        {"eval model.safetensors", "model.safetensors", "--weights"},
         {"eval tiny.yaml x.npy", "x.npy", "labels are missing"},
         {"eval .", "config.yaml", "`train` made"},
     };
@@ -119,6 +122,7 @@ static void a_run_s_folder_is_complete_and_moves(void **state) {
                         "epoch,accuracy,learning_rate\n1,0.666666667,0.001\n2,0.666666667,0.001\n");
     assert_contains(bc_barecuda(2, "train tiny.yaml --device cpu --out deep/run").err, "never overwritten");
     bc_shell(0, "mv deep/run moved");
+    assert_near(bc_field(bc_barecuda(0, "eval tiny.yaml --weights moved --device cpu --json"), "loss"), loss, 0);
     assert_near(bc_field(bc_barecuda(0, "eval moved --device cpu --json"), "loss"), loss, 0);
 }
 
@@ -147,10 +151,37 @@ static void a_diverging_run_exits_1_and_saves_no_nan(void **state) {
     bc_barecuda(0, "predict wild x.npy --device cpu");
 }
 
+static void overflow_at_once_leaves_no_file_behind(void **state) {
+    (void)state;
+    const char *overflowing = "--device cpu --set 'model.layers=[rescaling: 3e38, dense: 2]'";
+    bc_barecuda(1, "train tiny.yaml --out again %s", overflowing);
+    bc_barecuda(0, "train tiny.yaml --out again --device cpu");
+    assert_contains(bc_barecuda(1, "predict tiny.yaml x.npy --output nan.csv %s", overflowing).err, "row 1 is NaN");
+    bc_shell(1, "ls | grep nan.csv");
+}
+
+static void of_runs_started_together_one_gets_the_folder(void **state) {
+    (void)state;
+    const char *winners = bc_shell(0, "for round in 1 2 3 4 5 6 7 8; do for run in 1 2 3; do\n"
+                                      "\"$BARECUDA\" train tiny.yaml --device cpu --out shared-$round &\n"
+                                      "done; wait; done | grep -c Saved")
+                              .out;
+    assert_string_equal(winners, "8\n");
+}
+
+static void a_file_rewritten_during_the_run_is_named_as_the_cause(void **state) {
+    (void)state;
+    bc_shell_result result = bc_shell(
+        1, "cp x.npy moving.npy; \"$BARECUDA\" train tiny.yaml --device cpu --out torn --set data.train.x=moving.npy "
+           "--set train.epochs=20000 &\n"
+           "while kill -0 $! && [ ! -e torn/model.safetensors ]; do sleep 0.01; done; : >moving.npy; wait $!");
+    assert_contains(result.err, "a data file was rewritten");
+}
+
 static void an_interrupt_saves_the_weights_and_exits_130(void **state) {
     (void)state;
     bc_shell(130, "\"$BARECUDA\" train tiny.yaml --device cpu --out stopped --set train.epochs=100000000 &\n"
-                  "while kill -0 $! && [ ! -e stopped/metrics.csv ]; do sleep 0.05; done; kill $! $!; wait $!");
+                  "while kill -0 $! && [ ! -e stopped/model.safetensors ]; do sleep 0.05; done; kill $! $!; wait $!");
     assert_true(bc_field(bc_barecuda(0, "eval stopped --device cpu --json"), "loss") < untrained_loss());
 }
 
@@ -216,6 +247,9 @@ int main(void) {
         cmocka_unit_test(runs_without_out_never_share_a_folder),
         cmocka_unit_test(max_steps_stops_inside_an_epoch),
         cmocka_unit_test(a_diverging_run_exits_1_and_saves_no_nan),
+        cmocka_unit_test(overflow_at_once_leaves_no_file_behind),
+        cmocka_unit_test(of_runs_started_together_one_gets_the_folder),
+        cmocka_unit_test(a_file_rewritten_during_the_run_is_named_as_the_cause),
         cmocka_unit_test(an_interrupt_saves_the_weights_and_exits_130),
         cmocka_unit_test(a_terminal_gets_a_bar),
         cmocka_unit_test(summary_and_bench_agree_on_memory),

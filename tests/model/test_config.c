@@ -137,8 +137,9 @@ static void runaway_aliases_and_nesting_are_refused(void **state) {
 
 static void set_reaches_every_kind_of_place(void **state) {
     (void)state;
-    const char *sets[] = {"model.layers.fc.units=5",     "model.layers.2.units=7", "train.optimizer=sgd",
-                          "train.optimizer.momentum=.5", "train.seed=1e3",         "data.train={x: a, y: b}"};
+    const char *sets[] = {"model.layers.fc.units=5",     "model.layers.2.units=7",       "train.optimizer=sgd",
+                          "train.optimizer.momentum=.5", "train.optimizer.nesterov=yes", "train.seed=1e3",
+                          "data.train={x: a, y: b}"};
     bc_definition_request request = {bc_scratch_text("c.yaml", CLASSIFIER), sets, BC_COUNT(sets), "w: #1.bin"};
     bc_definition definition;
     bc_error err;
@@ -147,9 +148,36 @@ static void set_reaches_every_kind_of_place(void **state) {
     assert_int_equal(definition.network.output.dims[0], 7);
     assert_near(definition.recipe.optimizer.formula.momentum, 0.5, 0);
     assert_near(definition.recipe.optimizer.learning_rate, 0.01, 0);
+    assert_true(definition.recipe.optimizer.formula.nesterov);
     assert_int_equal(definition.recipe.seed, 1000);
     assert_string_equal(definition.data.train.x, "a");
     assert_string_equal(definition.network.weights_path, "w: #1.bin");
+    bc_definition_free(&definition);
+}
+
+static void set_finds_options_wherever_the_config_left_them(void **state) {
+    (void)state;
+    static const struct {
+        const char *text, *set;
+        double learning_rate;
+        int slots;
+    } cases[] = {
+        {CLASSIFIER, "train.optimizer.amsgrad=true", 0.001, 3},
+        {CLASSIFIER, "train.optimizer.sgd.momentum=0.5", 0.01, 1},
+        {CLASSIFIER "train: {optimizer: {sgd: {learning_rate: 2}}}", "train.learning_rate=3", 3, 0},
+        {CLASSIFIER "train: {optimizer: {sgd: {momentum: 0.5}}, learning_rate: 2}", "train.optimizer.learning_rate=3",
+         3, 1},
+    };
+    bc_definition definition;
+    bc_error err;
+    for (int i = 0; i < BC_COUNT(cases); i++) {
+        assert_ok(bc_load_text(cases[i].text, cases[i].set, &definition, &err), &err);
+        assert_near(definition.recipe.optimizer.learning_rate, cases[i].learning_rate, 0);
+        assert_int_equal(definition.recipe.optimizer.formula.slots, cases[i].slots);
+        bc_definition_free(&definition);
+    }
+    assert_ok(bc_load_text(CLASSIFIER, "model.layers.0={dense: 5}", &definition, &err), &err);
+    assert_string_equal(definition.network.layers[2].name, "dense_1");
     bc_definition_free(&definition);
 }
 
@@ -181,14 +209,13 @@ static char *saved_text(const char *text) {
 
 static void the_saved_config_has_defaults_and_reads_back_the_same(void **state) {
     (void)state;
-    char *first =
-        saved_text(CLASSIFIER "data: {train: {x: 'a b.npz:x', y: é.npy}, classes: ['null', 'a, b', \"it's\"]}");
+    char *first = saved_text(CLASSIFIER "data: {train: {x: 'a b.npz:x', y: é.npy}, classes: [None, 'a, b', \"it's\"]}");
     assert_contains(first, "batch_size: 32");
     assert_contains(first, "beta_2: 0.999");
     assert_contains(first, "name: dense");
     assert_contains(first, "kernel_initializer: glorot_uniform");
     assert_contains(first, bc_scratch_path("a b.npz:x"));
-    assert_contains(first, "['null', 'a, b', 'it''s']");
+    assert_contains(first, "[None, 'a, b', 'it''s']");
     char *second = saved_text(first);
     assert_string_equal(first, second);
     bc_free(first);
@@ -202,6 +229,7 @@ int main(void) {
         cmocka_unit_test(anchors_and_merges_give_independent_layers),
         cmocka_unit_test(runaway_aliases_and_nesting_are_refused),
         cmocka_unit_test(set_reaches_every_kind_of_place),
+        cmocka_unit_test(set_finds_options_wherever_the_config_left_them),
         cmocka_unit_test(json_with_a_byte_order_mark_and_crlf_is_a_config),
         cmocka_unit_test(the_saved_config_has_defaults_and_reads_back_the_same),
     };

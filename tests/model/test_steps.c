@@ -145,6 +145,24 @@ static void steps_agree_with_the_unfused_program_on_one_cpu_thread(void **state)
     }
 }
 
+static void a_reshape_does_not_hide_the_closing_activation(void **state) {
+    (void)state;
+    const char *cases[][3] = {
+        {"dense: {units: 6, activation: sigmoid}, reshape: [3, 2]", "dense: 6, reshape: [3, 2]", "loss: bce"},
+        {"dense: {units: 6, activation: softmax}, flatten", "dense: 6", "loss: categorical_crossentropy"},
+    };
+    for (int i = 0; i < BC_COUNT(cases); i++) {
+        double losses[2];
+        for (int from_logits = 0; from_logits < 2; from_logits++) {
+            bc_definition definition;
+            outcome start = load("[5]", cases[i][from_logits], cases[i][2], &definition);
+            losses[from_logits] = train(&definition, device.backend, start.weights, 2).totals.loss;
+            bc_definition_free(&definition);
+        }
+        assert_near(losses[0], losses[1], 0);
+    }
+}
+
 /* The rescaling by 0 stops every gradient, so that only the decay moves the weights. */
 static void decay_spares_what_is_excluded_or_frozen(void **state) {
     (void)state;
@@ -181,6 +199,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_layer_s_gradient_is_the_slope_of_the_loss),
         cmocka_unit_test(steps_agree_with_the_unfused_program_on_one_cpu_thread),
+        cmocka_unit_test(a_reshape_does_not_hide_the_closing_activation),
         cmocka_unit_test(decay_spares_what_is_excluded_or_frozen),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
