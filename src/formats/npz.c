@@ -125,7 +125,7 @@ static bc_status check_choice(const char *path, const char *wanted, const direct
     if (seen->suggestion.best)
         bc_error_append(err, "did you mean '%s'?", seen->suggestion.best);
     else
-        bc_error_append(err, "name one of those");
+        bc_error_append(err, "name one, as in %s:%s", path, seen->first);
     return BC_ERR_INPUT;
 }
 

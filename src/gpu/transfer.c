@@ -5,12 +5,13 @@
 
 #include "gpu/card.h"
 
+/* Less than the driver reports: it rounds each allocation up to whole pages, and keeps graphs on the card too. */
 static bc_status free_bytes(bc_backend *self, int64_t *bytes, bc_error *err) {
     bc_card *card = (bc_card *)self;
     size_t available = 0, total = 0;
     BC_TRY(bc_card_enter(card, err));
     BC_TRY(BC_CU(&card->driver, cuMemGetInfo, &available, &total));
-    *bytes = (int64_t)available;
+    *bytes = (int64_t)available - bc_min((int64_t)available / 8, 64 << 20);
     return BC_OK;
 }
 

@@ -231,10 +231,16 @@ static void turing_predicts_but_does_not_train_in_tf32(void **state) {
 static void a_small_card_is_told_a_batch_that_fits(void **state) {
     (void)state;
     bc_skip_without_kernels();
-    const char *message = bc_shell(3, "BARECUDA_SIM_MEMORY=64M \"$BARECUDA\" bench \"$EXAMPLES/three-convs.yaml\" "
+    const char *message = bc_shell(3, "BARECUDA_SIM_MEMORY=8M \"$BARECUDA\" bench \"$EXAMPLES/three-convs.yaml\" "
                                       "--device sim --set train.batch_size=5000")
                               .err;
     assert_contains(message, "--set train.batch_size=");
+    char cure[256];
+    const char *advice = strstr(message, "--set");
+    snprintf(cure, sizeof cure,
+             "BARECUDA_SIM_MEMORY=8M \"$BARECUDA\" bench \"$EXAMPLES/three-convs.yaml\" --device sim %.*s",
+             (int)(strstr(advice, " fits") - advice), advice);
+    bc_shell(0, cure);
 }
 
 int main(void) {
