@@ -1,7 +1,7 @@
 /* The team of threads behind bc_parallel.
  *
  * A waiting thread spins briefly and then sleeps. GCC's OpenMP runtime spins for milliseconds, and offers a program no
- * way to change that: once other programs want a core, each barrier then costs a whole time slice, because the thread
+ * way to change that: once other programs want a core, a barrier can cost a whole time slice, because the thread
  * that everyone waits for cannot get the core that a waiter is spinning on. */
 #include "base/thread.h"
 

@@ -49,18 +49,19 @@ bc_phrase bc_results_text(const bc_pass *pass, const char *prefix) {
     return phrase;
 }
 
-/* The line never reaches the last column, where it would wrap and no longer be redrawn in place. */
+/* A line that wraps can no longer be redrawn in place, so it leaves room for the cursor and an echoed ^C. */
 static void draw_bar(const bc_pass *pass, const char *figures, int columns) {
+    int room = (int)bc_max(1, columns - 3);
     char bar[WIDEST_BAR + 4] = "", line[1024];
     bc_phrase title = title_text(pass);
-    int width = (int)bc_min(WIDEST_BAR, columns - 1 - (int)(strlen(title.text) + strlen(figures)) - 4);
+    int width = (int)bc_min(WIDEST_BAR, room - (int)(strlen(title.text) + strlen(figures)) - 4);
     if (width >= NARROWEST_BAR) {
         int filled = (int)(width * pass->steps / pass->total_steps);
         snprintf(bar, sizeof bar, "[%*s] ", width, "");
         memset(bar + 1, '=', (size_t)filled);
     }
     snprintf(line, sizeof line, "%s %s%s", title.text, bar, figures);
-    fprintf(stderr, "\r%.*s\033[K", columns - 1, line);
+    fprintf(stderr, "\r%.*s\033[K", room, line);
 }
 
 static bool show(void *context, const bc_pass *pass) {
@@ -97,8 +98,11 @@ void bc_progress_clear(bc_progress *progress) {
 
 void bc_print_epoch(const bc_epoch_result *epoch) {
     bool validated = epoch->validation.samples > 0;
-    fprintf(stderr, "%s  %s%s%s  %s samples/s  %s\n", title_text(&epoch->train).text,
-            bc_results_text(&epoch->train, "").text, validated ? "  " : "",
-            validated ? bc_results_text(&epoch->validation, "val_").text : "", rate_text(&epoch->train).text,
-            duration_text(epoch->seconds).text);
+    char speed[400];
+    int speed_length = snprintf(speed, sizeof speed, "  %s samples/s  %s", rate_text(&epoch->train).text,
+                                duration_text(epoch->seconds).text);
+    int length = fprintf(stderr, "%s  %s%s%s", title_text(&epoch->train).text, bc_results_text(&epoch->train, "").text,
+                         validated ? "  " : "", validated ? bc_results_text(&epoch->validation, "val_").text : "");
+    int columns = bc_terminal_width(stderr);
+    fprintf(stderr, "%s\n", columns == 0 || length + speed_length <= columns ? speed : ""); /* the bar has shown it */
 }

@@ -52,8 +52,7 @@ bc_status bc_device_open(const bc_device_request *request, bc_device *device, bc
     bool other_precision = request->precision != BC_PRECISION_AUTO && request->precision != backend->precision;
     snprintf(device->announcement, sizeof device->announcement, "Device: %s (%s), %s%s%s%s", backend->id,
              backend->description, bc_precision_name(backend->precision), other_precision ? " as it has no " : "",
-             other_precision ? bc_precision_name(request->precision) : "",
-             no_card ? "; no NVIDIA card or driver was found" : "");
+             other_precision ? bc_precision_name(request->precision) : "", no_card ? "; no NVIDIA card or driver" : "");
     return BC_OK;
 }
 

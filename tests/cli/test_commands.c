@@ -213,7 +213,7 @@ static void without_a_card_auto_says_so_and_cuda_exits_3(void **state) {
     bc_error err;
     if (bc_nvidia_card_installed() || bc_library_open("libcuda.so.1", &driver, &err) == BC_OK)
         skip();
-    assert_contains(bc_barecuda(0, "summary tiny.yaml").err, "fp32; no NVIDIA card or driver was found");
+    assert_contains(bc_barecuda(0, "summary tiny.yaml").err, "fp32; no NVIDIA card or driver");
     assert_contains(bc_barecuda(3, "train tiny.yaml --device cuda").err, "driver");
     assert_string_equal(bc_shell(1, "ldd \"$BARECUDA\" | cut -d= -f1 | grep -E 'libcu|libnv|libnccl'").out, "");
 }
