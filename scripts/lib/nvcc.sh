@@ -96,7 +96,7 @@ try_nvcc_with_system_compilers() {
 
 try_installed_nvcc() {
     local candidate fault tried=()
-    for candidate in "$(command -v nvcc)" "${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin/nvcc"; do
+    for candidate in "$(command -v nvcc)" {"${CUDA_HOME:-}","${CUDA_PATH:-}",/usr/local/cuda}/bin/nvcc; do
         [[ -x $candidate && " ${tried[*]} " != *" $candidate "* ]] || continue
         tried+=("$candidate")
         fault=$(nvcc_fault "$candidate")

@@ -5,8 +5,6 @@
 
 #include "gpu/card.h"
 
-enum { IMITATED_SM_COUNT = 46 }; /* of the RTX 2080 and the RTX 3070, which BARECUDA_CUDA_ARCH plans for */
-
 typedef struct {
     char name[80];
     int arch, sm_count;
@@ -96,7 +94,7 @@ static bc_status open_card(bc_card *card, const bc_gpu_options *options, bool *n
     BC_TRY(bc_code_choose(facts.arch, &code, err));
     BC_TRY(choose_precision(options->precision, &facts, code, &card->backend.precision, err));
     card->target.math = card->backend.precision == BC_PRECISION_TF32 ? BC_MATH_tf32 : BC_MATH_fp32;
-    card->target.sm_count = code.forced ? IMITATED_SM_COUNT : facts.sm_count;
+    card->target.sm_count = code.forced || options->usual_tiles ? BC_USUAL_SM_COUNT : facts.sm_count;
     describe(card, options, &facts, code);
     return start(card, code, err);
 }

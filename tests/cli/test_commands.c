@@ -74,7 +74,7 @@ static void mistakes_exit_2_and_leave_no_folder(void **state) {
         {"eval .", "config.yaml", "`train` made"},
     };
     for (int i = 0; i < BC_COUNT(cases); i++) {
-        const char *message = bc_barecuda(2, "%s", cases[i][0]).err;
+        const char *message = bc_barecuda(2, "--device cpu %s", cases[i][0]).err;
         assert_contains(message, cases[i][1]);
         assert_contains(message, cases[i][2]);
     }

@@ -1,10 +1,9 @@
 /* Tiles are chosen by a cost model, so a kernel can drop out of the op cases unnoticed. Here every kernel must be in
- * the plan of some case, on the simulator's card. */
+ * the plan of some case, as the op tests plan it. */
+#include "gpu/gpu.h"
 #include "gpu/plan.h"
 #include "ops/cases.h"
 #include "support/testing.h"
-
-enum { SIMULATED_SMS = 46 };
 
 /* The other ops that a case runs along with its own. */
 static const bc_op_id companions[][2] = {
@@ -23,7 +22,7 @@ static void mark_kernels(const bc_case *op_case, bc_op_id id, bc_math math, bool
         op.as.pooling = (bc_pooling){.window = bc_case_window(&op_case->shape)};
     bc_gpu_plan plan;
     bc_error err;
-    assert_ok(bc_gpu_plan_op((bc_gpu_target){SIMULATED_SMS, math}, &op, &plan, &err), &err);
+    assert_ok(bc_gpu_plan_op((bc_gpu_target){BC_USUAL_SM_COUNT, math}, &op, &plan, &err), &err);
     for (int i = 0; i < plan.count; i++)
         reached[plan.launches[i].kernel] = true;
 }

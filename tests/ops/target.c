@@ -33,13 +33,15 @@ static bc_status open_gpu(const bc_gpu_options *options, bc_target *target, bool
     }
     bc_gpu_options any_precision = *options;
     any_precision.precision = BC_PRECISION_AUTO;
-    BC_TRY(bc_gpu_open(&any_precision, &target->backend, missing, err));
+    bool no_card = false;
+    *missing = !options->simulated; /* a card that is too old or has no driver is as good as none */
+    BC_TRY(bc_gpu_open(&any_precision, &target->backend, &no_card, err));
+    *missing = false;
     if (options->precision == BC_PRECISION_AUTO || options->precision == target->backend->precision)
         return BC_OK;
     /* AUTO is tf32 wherever the card has it, so a card that gave fp32 lacks it. */
     *missing = options->precision == BC_PRECISION_TF32 && !options->simulated;
     bc_target_close(target);
-    bool no_card = false;
     return bc_gpu_open(options, &target->backend, &no_card, err);
 }
 
@@ -55,7 +57,7 @@ static bool is_numbered(const char *name, const char *start, int *number) {
 bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err) {
     *target = (bc_target){0};
     *missing = false;
-    bc_gpu_options options = {.precision = BC_PRECISION_AUTO};
+    bc_gpu_options options = {.usual_tiles = true, .precision = BC_PRECISION_AUTO};
     if (precision && strcmp(precision, "fp32") == 0)
         options.precision = BC_PRECISION_FP32;
     else if (precision && strcmp(precision, "tf32") == 0 && !bc_starts_with(name, "cpu"))
