@@ -6,7 +6,7 @@ cpu_emulated = static_library(
     '-DBC_LANES=16',
     '-DBC_VARIANT=bc_cpu_avx512_emulated',
     '-DBC_VARIANT_NAME="emulated AVX-512"',
-    '-Wno-psabi',
+    '-Wno-psabi', '-Wno-pass-failed',
   ],
   override_options: 'optimization=1',
   dependencies: graph_dep,

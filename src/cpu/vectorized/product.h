@@ -56,6 +56,7 @@ static void load_panel(walk *w, strip *s, int64_t term, int64_t column) {
     if (w->packed_term == term && w->packed_column == column)
         return;
     int64_t columns[MAX_TILE_COLUMNS];
+    columns[0] = 0; /* a panel is never empty, which gcc 11 cannot see */
     list_offsets(&b->columns, column, s->columns, columns);
     pack_panel(b, w->b_depth, s->depth, columns, s->columns, w->panel);
     w->packed_term = term;
