@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/progress.h"
 #include "train/benchmark.h"
 
 static bc_status bench(bc_invocation *invocation, bc_error *err) {
@@ -22,8 +23,7 @@ static bc_status bench(bc_invocation *invocation, bc_error *err) {
         printf("Time:     not measured, since the simulator's says nothing about a card\n");
     else
         printf("Time:     %.3f ms a step (median; %.3f to %.3f)\nSpeed:    %s samples/s\n", 1e3 * result.median_seconds,
-               1e3 * result.fastest_seconds, 1e3 * result.slowest_seconds,
-               rate < 10 ? bc_real_text(rate, 2).text : bc_count_text((int64_t)rate).text);
+               1e3 * result.fastest_seconds, 1e3 * result.slowest_seconds, bc_rate_text(rate).text);
     printf("Memory:   %s\nKernels:  %d a step\n", bc_bytes_text(result.peak_bytes).text, result.launches);
     return BC_OK;
 }

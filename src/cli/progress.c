@@ -26,9 +26,12 @@ static bc_phrase loss_text(double loss) {
     return phrase;
 }
 
+bc_phrase bc_rate_text(double samples_per_second) {
+    return samples_per_second < 10 ? bc_real_text(samples_per_second, 2) : bc_count_text((int64_t)samples_per_second);
+}
+
 static bc_phrase rate_text(const bc_pass *pass) {
-    double rate = (double)pass->samples / fmax(pass->seconds, 1e-9);
-    return rate < 10 ? bc_real_text(rate, 2) : bc_count_text((int64_t)rate);
+    return bc_rate_text((double)pass->samples / fmax(pass->seconds, 1e-9));
 }
 
 static bc_phrase title_text(const bc_pass *pass) {

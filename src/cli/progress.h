@@ -19,3 +19,5 @@ void bc_print_epoch(const bc_epoch_result *epoch);
 
 /* "loss 0.4321  accuracy 0.8765", each name after `prefix`. */
 bc_phrase bc_results_text(const bc_pass *pass, const char *prefix);
+
+bc_phrase bc_rate_text(double samples_per_second);
