@@ -63,13 +63,6 @@ static bc_node *ask(bc_options *options, const char *key, bool offered) {
     return node && !bc_node_is_null(node) ? node : NULL;
 }
 
-bc_options bc_options_nested(bc_options *parent, const char *key, const char *owner) {
-    ask(parent, key, true);
-    if (parent->status != BC_OK)
-        return (bc_options){.document = parent->document, .status = parent->status, .err = parent->err};
-    return bc_options_open(parent->document, bc_node_entry(parent->document, parent->map, key), owner, parent->err);
-}
-
 void bc_options_close_nested(bc_options *parent, bc_options *nested) {
     if (parent->status == BC_OK)
         parent->status = bc_options_close(nested);

@@ -28,8 +28,7 @@ typedef struct {
 bc_options bc_options_open(bc_document *document, bc_node *node, const char *owner, bc_error *err);
 bc_status bc_options_close(bc_options *options);
 
-/* The mapping under `key`, added if absent. Close it with bc_options_close_nested. */
-bc_options bc_options_nested(bc_options *parent, const char *key, const char *owner);
+/* Closes the options of a mapping inside `parent`, which takes over any error. */
 void bc_options_close_nested(bc_options *parent, bc_options *nested);
 
 /* Whether all values so far were present and valid, so that they may be computed with. */
