@@ -76,6 +76,15 @@ bool bc_parse_integer(const char *text, int64_t *value) {
     return *end == '\0' && errno == 0;
 }
 
+bool bc_parse_numbered(const char *text, const char *prefix, int largest, int *number) {
+    int64_t value = 0;
+    if (!bc_starts_with(text, prefix) || !bc_parse_integer(text + strlen(prefix), &value) || value < 0 ||
+        value > largest)
+        return false;
+    *number = (int)value;
+    return true;
+}
+
 bc_phrase bc_real_text(double value, int digits) {
     bc_phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%.*g", digits, value);

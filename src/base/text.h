@@ -19,6 +19,9 @@ void bc_buffer_free(bc_buffer *buffer);
 bool bc_parse_real(const char *text, double *value);
 bool bc_parse_integer(const char *text, int64_t *value);
 
+/* Whether `text` is `prefix` and then a number from 0 to `largest`, as in sm_86. */
+bool bc_parse_numbered(const char *text, const char *prefix, int largest, int *number);
+
 /* Short text returned by value, for use inside a call: printf("%s", bc_bytes_text(size).text). */
 typedef struct {
     char text[160];

@@ -59,18 +59,18 @@ bc_status bc_code_require(bc_error *err) {
 }
 
 static bc_status choose_forced(const char *name, int card_arch, bc_code_choice *choice, bc_error *err) {
-    int64_t arch = 0;
-    if (!bc_starts_with(name, "sm_") || !bc_parse_integer(name + 3, &arch) || (arch != 75 && arch != 86))
+    int arch = 0;
+    if (!bc_parse_numbered(name, "sm_", 86, &arch) || (arch != 75 && arch != 86))
         return bc_fail(err, BC_ERR_DEVICE, "BARECUDA_CUDA_ARCH is '%s'; set it to sm_75 or sm_86, or unset it", name);
     if (arch > card_arch)
         return bc_fail(err, BC_ERR_DEVICE,
                        "BARECUDA_CUDA_ARCH is %s, but the card is sm_%d and cannot run newer code; unset it", name,
                        card_arch);
-    if (!newest_arch(KIND_PTX, (int)arch, (int)arch))
+    if (!newest_arch(KIND_PTX, arch, arch))
         return bc_fail(err, BC_ERR_DEVICE,
                        "BARECUDA_CUDA_ARCH is %s, but this build has no code for that; rebuild with -Dgpu_archs=75,86",
                        name);
-    *choice = (bc_code_choice){.arch = (int)arch, .from_ptx = true, .forced = true};
+    *choice = (bc_code_choice){.arch = arch, .from_ptx = true, .forced = true};
     return BC_OK;
 }
 

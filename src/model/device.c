@@ -8,19 +8,14 @@
 #include "gpu/gpu.h"
 #include "model/recipe.h"
 
-static bool parse_suffix(const char *name, const char *prefix, int *number) {
-    int64_t value = 0;
-    if (!bc_starts_with(name, prefix) || !bc_parse_integer(name + strlen(prefix), &value) || value < 0 || value > 9999)
-        return false;
-    *number = (int)value;
-    return true;
-}
+enum { LARGEST_DEVICE_NUMBER = 9999 };
 
 static bc_status parse_card(const char *name, bc_gpu_options *options, bc_error *err) {
     options->simulated = strcmp(name, "sim") == 0 ||
-                         (parse_suffix(name, "sim:sm_", &options->simulated_arch) && options->simulated_arch > 0);
+                         (bc_parse_numbered(name, "sim:sm_", LARGEST_DEVICE_NUMBER, &options->simulated_arch) &&
+                          options->simulated_arch > 0);
     if (options->simulated || strcmp(name, "auto") == 0 || strcmp(name, "cuda") == 0 ||
-        parse_suffix(name, "cuda:", &options->ordinal))
+        bc_parse_numbered(name, "cuda:", LARGEST_DEVICE_NUMBER, &options->ordinal))
         return BC_OK;
     return bc_fail(err, BC_ERR_INPUT, "--device %s: no such device; use auto, cpu, cuda, cuda:N, sim or sim:sm_NN",
                    name);

@@ -45,15 +45,6 @@ static bc_status open_gpu(const bc_gpu_options *options, bc_target *target, bool
     return bc_gpu_open(options, &target->backend, &no_card, err);
 }
 
-/* Whether `name` is `start` and then a number. */
-static bool is_numbered(const char *name, const char *start, int *number) {
-    int64_t value = 0;
-    if (!bc_starts_with(name, start) || !bc_parse_integer(name + strlen(start), &value) || value < 0 || value > 999)
-        return false;
-    *number = (int)value;
-    return true;
-}
-
 bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err) {
     *target = (bc_target){0};
     *missing = false;
@@ -67,8 +58,8 @@ bc_status bc_target_open(const char *name, const char *precision, bc_target *tar
 
     if (strcmp(name, "cpu") == 0 || bc_starts_with(name, "cpu:"))
         return open_cpus(name[3] ? name + 4 : NULL, target, missing, err);
-    options.simulated = strcmp(name, "sim") == 0 || is_numbered(name, "sim:sm_", &options.simulated_arch);
-    if (options.simulated || strcmp(name, "cuda") == 0 || is_numbered(name, "cuda:", &options.ordinal))
+    options.simulated = strcmp(name, "sim") == 0 || bc_parse_numbered(name, "sim:sm_", 999, &options.simulated_arch);
+    if (options.simulated || strcmp(name, "cuda") == 0 || bc_parse_numbered(name, "cuda:", 999, &options.ordinal))
         return open_gpu(&options, target, missing, err);
     return bc_fail(err, BC_ERR_INPUT, "there is no target '%s'", name);
 }
