@@ -31,7 +31,7 @@ sim_library = shared_library(
   sim_sources,
   c_args: sim_arguments + ['-frounding-math'],
   link_with: sim_simd_builds,
-  dependencies: base_dep,
+  dependencies: sim_dependencies,
   gnu_symbol_visibility: 'hidden',
   install: true,
 )

@@ -1,13 +1,8 @@
-sim_rig = static_library('sim-rig', 'rig.c', dependencies: test_support_dep)
+sim_rig_dep = declare_dependency(
+  link_with: [static_library('sim-rig', 'rig.c', dependencies: test_support_dep), sim_library],
+  dependencies: test_support_dep,
+)
 
-foreach topic : ['arithmetic', 'warps', 'faults', 'driver', 'streams']
-  test(
-    'sim-' + topic,
-    executable(
-      'test-sim-' + topic,
-      'test_' + topic + '.c',
-      link_with: [sim_rig, sim_library],
-      dependencies: test_support_dep,
-    ),
-  )
-endforeach
+subdir('language')
+subdir('machine')
+subdir('driver')

@@ -1,6 +1,7 @@
 /* Modules, their kernels, and launches. */
 #include "sim/driver/context.h"
 
+#include "sim/driver/fatbin.h"
 #include "sim/ptx/module.h"
 
 #include <string.h>
@@ -10,9 +11,13 @@ enum { MAX_THREADS = 0, STATIC_SHARED = 1, LOCAL_BYTES = 3, PTX_ARCH = 5, MAX_DY
 
 static CUmodule load(bc_sim_call *call, const void *image) {
     bc_sim_context *context = call->context;
+    const char *text;
+    size_t size;
+    if (!bc_sim_find_ptx(image, context->card.arch, &text, &size, &call->fault))
+        return NULL;
     CUmodule loaded = bc_sim_create(call, BC_SIM_MODULE, sizeof *loaded);
-    if (!loaded || bc_sim_module_load(&loaded->module, image, &context->card, &context->isa, &context->device.memory,
-                                      &call->fault))
+    if (!loaded || bc_sim_module_load(&loaded->module, text, size, &context->card, &context->isa,
+                                      &context->device.memory, &call->fault))
         return loaded;
     bc_sim_destroy(context, &loaded->object);
     return NULL;

@@ -203,12 +203,8 @@ static bool parse_top_level(bc_sim_parser *parser, int card_arch) {
     return true;
 }
 
-bool bc_sim_module_load(bc_sim_module *module, const void *image, const bc_sim_card *card, const bc_sim_isa *isa,
-                        bc_sim_memory *memory, bc_sim_fault *fault) {
-    const char *text;
-    size_t size;
-    if (!bc_sim_find_ptx(image, card->arch, &text, &size, fault))
-        return false;
+bool bc_sim_module_load(bc_sim_module *module, const char *text, size_t size, const bc_sim_card *card,
+                        const bc_sim_isa *isa, bc_sim_memory *memory, bc_sim_fault *fault) {
     module->source = copy_text(text, size, fault);
     if (!module->source)
         return false;

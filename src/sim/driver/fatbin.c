@@ -1,6 +1,7 @@
 /* The fatbin container. NVIDIA does not document it; the offsets are those seen in what nvcc writes. */
-#include "sim/ptx/module.h"
+#include "sim/driver/fatbin.h"
 
+#include <stdint.h>
 #include <string.h>
 
 enum { HEADER_SIZE_AT = 6, ENTRIES_SIZE_AT = 8 };

@@ -1,0 +1,1 @@
+sim_sources += files('address.c', 'atomic.c', 'block.c', 'control.c', 'launch.c', 'memory.c', 'warp.c')

@@ -1,0 +1,1 @@
+sim_simd_sources += files('access.c', 'async.c')

@@ -1,0 +1,1 @@
+sim_simd_sources += files('matrix.c')

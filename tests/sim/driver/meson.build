@@ -1,0 +1,3 @@
+foreach topic : ['driver', 'streams']
+  test('sim-' + topic, executable('test-sim-' + topic, 'test_' + topic + '.c', dependencies: sim_rig_dep))
+endforeach
