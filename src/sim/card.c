@@ -95,3 +95,26 @@ bool bc_sim_card_attribute(const bc_sim_card *card, int attribute, int *value, b
     }
     return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "the simulator does not know device attribute %d", attribute);
 }
+
+/* An SM is four quarters, each of which grants its registers to whole warps in units of 256. */
+static int64_t warps_for_registers(uint32_t registers) {
+    if (registers > BC_SIM_REGISTERS_PER_THREAD)
+        return 0;
+    return 4 * (BC_SIM_REGISTERS_PER_SM / 4 / bc_round_up(bc_max(registers, 1) * BC_SIM_LANES, 256));
+}
+
+uint32_t bc_sim_threads_for_registers(uint32_t registers) {
+    return (uint32_t)bc_min(warps_for_registers(registers) * BC_SIM_LANES, BC_SIM_MAX_THREADS);
+}
+
+uint32_t bc_sim_occupancy(const bc_sim_card *card, const bc_sim_kernel *kernel, uint32_t threads,
+                          uint32_t dynamic_shared) {
+    int64_t shared = (int64_t)kernel->layouts[BC_SIM_SHARED].bytes + dynamic_shared;
+    if (threads == 0 || threads > BC_SIM_MAX_THREADS || shared > card->shared_per_block)
+        return 0;
+    int64_t warps = bc_round_up(threads, BC_SIM_LANES) / BC_SIM_LANES;
+    int64_t resident_warps = bc_min(card->threads_per_sm / BC_SIM_LANES, warps_for_registers(0));
+    int64_t blocks = bc_min(card->blocks_per_sm, resident_warps / warps);
+    int64_t granted = card->arch >= 80 ? bc_round_up(shared + KIB, 128) : bc_round_up(shared, 256);
+    return (uint32_t)(granted ? bc_min(blocks, card->shared_per_sm / granted) : blocks);
+}

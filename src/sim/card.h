@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/fault.h"
+#include "sim/program.h"
 
 #include <stdint.h>
 
@@ -11,7 +12,10 @@ enum {
     BC_SIM_MAX_BLOCK_Z = 64,
     BC_SIM_MAX_GRID_YZ = 65535,
     BC_SIM_SHARED_WITHOUT_OPT_IN = 49152,
-    BC_SIM_MAX_PARAM_BYTES = 4096,
+    BC_SIM_MAX_PARAM_BYTES = 32764,
+    BC_SIM_CONSTANT_BYTES = 65536,
+    BC_SIM_REGISTERS_PER_SM = 65536, /* and per block */
+    BC_SIM_REGISTERS_PER_THREAD = 255,
 };
 
 typedef struct {
@@ -34,3 +38,10 @@ bool bc_sim_card_from_environment(bc_sim_card *card, bc_sim_fault *fault);
 
 /* Looks up a CUdevice_attribute by its number. */
 bool bc_sim_card_attribute(const bc_sim_card *card, int attribute, int *value, bc_sim_fault *fault);
+
+/* The largest block whose registers fit. A count of 0, for unknown, sets no limit. */
+uint32_t bc_sim_threads_for_registers(uint32_t registers);
+
+/* How many blocks of `threads` threads one SM holds at once. Zero if it cannot hold one. */
+uint32_t bc_sim_occupancy(const bc_sim_card *card, const bc_sim_kernel *kernel, uint32_t threads,
+                          uint32_t dynamic_shared);
