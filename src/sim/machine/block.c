@@ -198,3 +198,8 @@ bool bc_sim_block_run(bc_sim_block *block, uint64_t number) {
             return !stuck || report_barrier(block, stuck);
     }
 }
+
+bool bc_sim_print(bc_sim_warp *warp, const char *text, size_t length) {
+    bc_buffer_format(&warp->block->text, "%.*s", (int)length, text);
+    return !warp->block->text.failed || bc_sim_fail(&warp->block->fault, BC_SIM_OUT_OF_MEMORY, "no room for printf");
+}

@@ -75,7 +75,23 @@ static void work(void *context, bc_worker worker) {
     fesetenv(&callers);
 }
 
+void bc_sim_report_free(bc_sim_report *report) {
+    for (int use = 0; use < BC_SIM_USES; use++)
+        bc_free(report->footprint[use].items);
+    bc_free(report->text);
+    *report = (bc_sim_report){0};
+}
+
 bool bc_sim_launch_run(const bc_sim_launch *launch, const bc_sim_memory *memory, int threads, bc_sim_fault *fault) {
+    bc_sim_report report;
+    bool ok = bc_sim_run_grid(launch, memory, threads, &report, fault);
+    bc_sim_report_free(&report);
+    return ok;
+}
+
+bool bc_sim_run_grid(const bc_sim_launch *launch, const bc_sim_memory *memory, int threads, bc_sim_report *report,
+                     bc_sim_fault *fault) {
+    *report = (bc_sim_report){0};
     job shared = {launch, memory, .block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
     threads = (int)bc_min(threads, (int64_t)shared.block_count);
     shared.batch = shared.block_count / (64 * (uint64_t)threads) + 1;
@@ -91,6 +107,8 @@ bool bc_sim_launch_run(const bc_sim_launch *launch, const bc_sim_memory *memory,
     bool ok = !first;
     if (first)
         *fault = first->block.fault;
+    for (int i = 0; i < threads; i++)
+        bc_buffer_free(&shared.workers[i].block.text);
     bc_free(shared.workers);
     return ok;
 }

@@ -31,37 +31,121 @@ bool bc_sim_memory_allocate(bc_sim_memory *memory, uint64_t size, uint64_t *addr
                            " are free; BARECUDA_SIM_MEMORY sets the card's size",
                            size, left);
     uint8_t *host = bc_sim_new(whole_granules(size), 1, fault);
-    bc_sim_region *region = host ? BC_SIM_APPEND(memory->regions, memory->count, fault) : NULL;
+    uint8_t *written = host && memory->checked ? bc_sim_new(whole_granules(size) / 8, 1, fault) : NULL;
+    bool has_room = host && (written || !memory->checked);
+    bc_sim_region *region = has_room ? BC_SIM_APPEND(memory->regions, memory->count, fault) : NULL;
     if (!region) {
+        bc_free(written);
         bc_free(host);
         return false;
     }
     bc_sim_poison(host, size);
-    *address = ((uint64_t)memory->count << BC_SIM_ALLOCATION_SHIFT) + start_in_stretch;
-    *region = (bc_sim_region){.address = *address, .size = size, .host = host};
+    *address = ((memory->stretches_before + memory->count) << BC_SIM_ALLOCATION_SHIFT) + start_in_stretch;
+    *region = (bc_sim_region){.address = *address, .size = size, .host = host, .written = written};
     memory->used += whole_granules(size);
     return true;
 }
 
 bool bc_sim_memory_free(bc_sim_memory *memory, uint64_t address, bc_sim_fault *fault) {
     const bc_sim_region *owner = bc_sim_memory_owner(memory, address);
-    if (!owner || !owner->host || owner->address != address) {
+    if (!owner || !owner->host || owner->address != address || owner->address == (uintptr_t)owner->host) {
         char place[200];
         bc_sim_region_explain(owner, address, place, sizeof place);
         return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "cannot free 0x%" PRIx64 ", which is %s", address, place);
     }
     bc_sim_region *region = &memory->regions[owner - memory->regions];
     bc_free(region->host);
-    region->host = NULL;
+    bc_free(region->written);
+    region->host = region->written = NULL;
     memory->used -= whole_granules(region->size);
     return true;
 }
 
 void bc_sim_memory_free_all(bc_sim_memory *memory) {
-    for (size_t i = 0; i < memory->count; i++)
+    for (size_t i = 0; i < memory->count; i++) {
         bc_free(memory->regions[i].host);
+        bc_free(memory->regions[i].written);
+    }
+    bc_free(memory->mapped);
     bc_free(memory->regions);
     *memory = (bc_sim_memory){0};
+}
+
+void bc_sim_memory_protect(bc_sim_memory *memory, uint64_t address) {
+    memory->regions[bc_sim_memory_owner(memory, address) - memory->regions].read_only = true;
+}
+
+bool bc_sim_memory_map(bc_sim_memory *memory, void *host, uint64_t size, bc_sim_fault *fault) {
+    bc_sim_region *region = BC_SIM_APPEND(memory->mapped, memory->mapped_count, fault);
+    if (region)
+        *region = (bc_sim_region){.address = (uintptr_t)host, .size = size, .host = host, .name = "host memory"};
+    return region != NULL;
+}
+
+void bc_sim_memory_unmap(bc_sim_memory *memory, const void *host) {
+    for (size_t i = 0; i < memory->mapped_count; i++)
+        if (memory->mapped[i].host == host)
+            memory->mapped[i] = memory->mapped[--memory->mapped_count];
+}
+
+static bool is_written(const bc_sim_region *region, uint64_t offset) {
+    return !region->written || region->written[offset / 8] >> offset % 8 & 1;
+}
+
+/* How far from `offset`, up to `bytes`, the region's bytes are all written, or all unwritten. */
+static uint64_t run_length(const bc_sim_region *region, uint64_t offset, uint64_t bytes, bool written) {
+    if (!region->written)
+        return written ? bytes : 0;
+    uint64_t at = offset, end = offset + bytes;
+    while (at < end && is_written(region, at) == written)
+        at += at % 8 == 0 && region->written[at / 8] == (written ? 0xFF : 0) ? 8 : 1;
+    return (at < end ? at : end) - offset;
+}
+
+static void mark_bit(uint8_t *bits, uint64_t at, bool value) {
+    bits[at / 8] = (uint8_t)((bits[at / 8] & ~(1u << at % 8)) | (unsigned)value << at % 8);
+}
+
+static void mark(const bc_sim_region *region, uint64_t address, uint64_t bytes, bool written) {
+    if (!region->written)
+        return;
+    uint64_t at = address - region->address, end = at + bytes;
+    for (; at < end && at % 8; at++)
+        mark_bit(region->written, at, written);
+    for (; at < end && end % 8; end--)
+        mark_bit(region->written, end - 1, written);
+    memset(region->written + at / 8, written ? 0xFF : 0, (end - at) / 8);
+}
+
+void bc_sim_memory_note_written(const bc_sim_memory *memory, uint64_t address, uint64_t bytes) {
+    if (bytes)
+        mark(bc_sim_memory_owner(memory, address), address, bytes, true);
+}
+
+void bc_sim_memory_note_copied(const bc_sim_memory *target, uint64_t to, const bc_sim_memory *source, uint64_t from,
+                               uint64_t bytes) {
+    const bc_sim_region *origin = bc_sim_memory_owner(source, from), *copy = bc_sim_memory_owner(target, to);
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t offset = from + done - origin->address;
+        bool written = is_written(origin, offset);
+        uint64_t length = run_length(origin, offset, bytes - done, written);
+        mark(copy, to + done, length, written);
+        done += length;
+    }
+}
+
+void bc_sim_memory_forget(const bc_sim_memory *memory, uint64_t address, uint64_t bytes) {
+    if (!bytes)
+        return;
+    const bc_sim_region *region = bc_sim_memory_owner(memory, address);
+    for (uint64_t at = address - region->address, end = at + bytes; at < end; at++)
+        region->host[at] = (uint8_t)(BC_SIM_POISON >> at % 2 * 8);
+    mark(region, address, bytes, false);
+}
+
+uint64_t bc_sim_memory_written_length(const bc_sim_memory *memory, uint64_t address, uint64_t bytes) {
+    const bc_sim_region *region = bc_sim_memory_owner(memory, address);
+    return bytes ? run_length(region, address - region->address, bytes, true) : 0;
 }
 
 void bc_sim_region_explain(const bc_sim_region *region, uint64_t address, char *text, size_t capacity) {

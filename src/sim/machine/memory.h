@@ -14,16 +14,24 @@ enum { BC_SIM_ALLOCATION_SHIFT = 38, BC_SIM_VARIABLE_SHIFT = 20, BC_SIM_VARIABLE
 /* What nothing has written. It is a NaN as f64, f32, tf32, f16 and bf16, and far out of range as an index. */
 #define BC_SIM_POISON 0x7FF57FF5u
 
+typedef enum { BC_SIM_READ, BC_SIM_WRITE, BC_SIM_UPDATE /* by an atomic */, BC_SIM_USES } bc_sim_use;
+
 typedef struct {
     uint64_t address;
     uint64_t size;
     uint8_t *host;    /* NULL once freed */
     const char *name; /* NULL for an allocation */
+    uint8_t *written; /* a bit for each byte, set once it is written; NULL if that is not tracked */
+    bool read_only;   /* to kernels */
 } bc_sim_region;
 
 typedef struct {
-    bc_sim_region *regions; /* the first owns stretch 1 */
+    bc_sim_region *regions; /* the first owns the stretch after `stretches_before` */
     size_t count;
+    bc_sim_region *mapped; /* host memory, which has the same address on the device */
+    size_t mapped_count;
+    uint64_t stretches_before; /* keeps the addresses of several devices apart; below 2^25 */
+    bool checked;              /* look for races and unwritten bytes; set it before the first allocation */
     uint64_t used;
     uint64_t capacity;
 } bc_sim_memory;
@@ -33,10 +41,33 @@ bool bc_sim_memory_allocate(bc_sim_memory *memory, uint64_t size, uint64_t *addr
 bool bc_sim_memory_free(bc_sim_memory *memory, uint64_t address, bc_sim_fault *fault);
 void bc_sim_memory_free_all(bc_sim_memory *memory);
 
-/* The allocation, live or freed, whose stretch holds the address. NULL if there is none. */
+/* Makes the allocation at this address constant memory: the host may write it, and kernels may not. */
+void bc_sim_memory_protect(bc_sim_memory *memory, uint64_t address);
+
+/* Lets kernels use pinned or managed memory at its host address. All of it counts as written. */
+bool bc_sim_memory_map(bc_sim_memory *memory, void *host, uint64_t size, bc_sim_fault *fault);
+void bc_sim_memory_unmap(bc_sim_memory *memory, const void *host);
+
+/* For whoever changes device memory outside a launch. Each range lies within one allocation. */
+void bc_sim_memory_note_written(const bc_sim_memory *memory, uint64_t address, uint64_t bytes);
+/* Bytes that were unwritten at the source become unwritten at the target. */
+void bc_sim_memory_note_copied(const bc_sim_memory *target, uint64_t to, const bc_sim_memory *source, uint64_t from,
+                               uint64_t bytes);
+/* Poisons the bytes, and makes them unwritten again. */
+void bc_sim_memory_forget(const bc_sim_memory *memory, uint64_t address, uint64_t bytes);
+/* How many bytes from the start of the range are written: `bytes` if all are, or if the memory is not checked. */
+uint64_t bc_sim_memory_written_length(const bc_sim_memory *memory, uint64_t address, uint64_t bytes);
+
+/* The allocation, live or freed, whose stretch holds the address, or the mapped memory. NULL if there is none. */
 static inline const bc_sim_region *bc_sim_memory_owner(const bc_sim_memory *memory, uint64_t address) {
-    uint64_t index = (address >> BC_SIM_ALLOCATION_SHIFT) - 1;
-    return index < memory->count ? &memory->regions[index] : NULL;
+    uint64_t index = (address >> BC_SIM_ALLOCATION_SHIFT) - memory->stretches_before - 1;
+    const bc_sim_region *owner = index < memory->count ? &memory->regions[index] : NULL;
+    if (owner && address - owner->address < owner->size)
+        return owner;
+    for (size_t i = 0; i < memory->mapped_count; i++)
+        if (address - memory->mapped[i].address < memory->mapped[i].size)
+            return &memory->mapped[i];
+    return owner;
 }
 
 /* Where the host keeps a range of the region, which may be NULL. NULL unless all of the range is inside it. */

@@ -1,6 +1,7 @@
 /* The state of a running block and its warps: all that an instruction's handler can see. */
 #pragma once
 
+#include "base/text.h"
 #include "sim/fault.h"
 #include "sim/machine/launch.h"
 #include "sim/machine/memory.h"
@@ -60,6 +61,7 @@ struct bc_sim_block {
     void *storage;
     uint32_t index[3];
     uint64_t sink[4]; /* where idle lanes load and store, so that copy loops need no mask */
+    bc_buffer text;
     bc_sim_fault fault;
 };
 
@@ -98,6 +100,9 @@ void bc_sim_write_lane(bc_sim_warp *warp, const bc_sim_instruction *op, int oper
 /* Sets the block's fault, adding the kernel, block, thread and instruction to the message. Returns false. */
 __attribute__((format(printf, 5, 6))) bool bc_sim_trap(bc_sim_warp *warp, const bc_sim_instruction *op, int lane,
                                                        bc_sim_result code, const char *format, ...);
+
+/* Adds to the launch's text. False, with the block's fault set, if memory is short. */
+bool bc_sim_print(bc_sim_warp *warp, const char *text, size_t length);
 
 /* Runs a warp until all of its lanes have exited, or until those left wait at one barrier as its only path. */
 bool bc_sim_run_warp(bc_sim_warp *warp);
