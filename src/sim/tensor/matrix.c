@@ -123,6 +123,58 @@ static bool multiply_tf32(bc_sim_warp *warp, const bc_sim_instruction *op, uint3
 
 #endif
 
+BC_SIM_INLINE float widen(bc_sim_type type, uint32_t bits) {
+    if (type == BC_SIM_BF16)
+        return bc_sim_f32(bits << 16);
+    uint32_t shifted = (bits & 0x8000) << 16 | (bits & 0x7FFF) << 13;
+    return (bits & 0x7C00) == 0x7C00 ? bc_sim_f32(shifted | 0x7F800000) : bc_sim_f32(shifted) * 0x1p112f;
+}
+
+/* A register of 16-bit pairs is an 8x8 matrix in row-major order. */
+BC_SIM_INLINE void unpack(bc_sim_type type, const uint32_t *fragment, float *values) {
+    uint16_t elements[64];
+    memcpy(elements, fragment, sizeof elements);
+    for (int i = 0; i < 64; i++)
+        values[i] = widen(type, elements[i]);
+}
+
+BC_SIM_INLINE void multiply_halves(bc_sim_warp *warp, const bc_sim_instruction *op, bc_sim_type type, int steps) {
+    float sums[16][8], a[16][8], columns[8][8], b[8][8];
+    for (int i = 0; i < 4; i++)
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            sums[i / 2 * 8 + lane / 4][i % 2 * 4 + lane % 4] =
+                bc_sim_f32(bc_sim_input(warp, op, A + 3 * steps + i)[lane]);
+    for (int step = 0; step < steps; step++) {
+        unpack(type, bc_sim_input(warp, op, A + 2 * step), (float *)a);
+        unpack(type, bc_sim_input(warp, op, A + 2 * step + 1), (float *)a + 64);
+        unpack(type, bc_sim_input(warp, op, A + 2 * steps + step), (float *)columns);
+        for (int k = 0; k < 8; k++)
+            for (int column = 0; column < 8; column++)
+                b[k][column % 2 * 4 + column / 2] = columns[column][k];
+        for (int row = 0; row < 16; row++)
+            for (int k = 0; k < 8; k++)
+#pragma omp simd
+                for (int column = 0; column < 8; column++)
+                    sums[row][column] += a[row][k] * b[k][column];
+    }
+    for (int i = 0; i < 4; i++) {
+        uint32_t *d = bc_sim_output(warp, op, D + i);
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            d[lane] = bc_sim_f32_bits(sums[i / 2 * 8 + lane / 4][i % 2 * 4 + lane % 4]);
+    }
+}
+
+#define MULTIPLY(name, type, steps)                                                                                    \
+    static bool name(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {                                \
+        (void)lanes;                                                                                                   \
+        multiply_halves(warp, op, type, steps);                                                                        \
+        return true;                                                                                                   \
+    }
+MULTIPLY(multiply_f16_k8, BC_SIM_F16, 1)
+MULTIPLY(multiply_f16_k16, BC_SIM_F16, 2)
+MULTIPLY(multiply_bf16_k8, BC_SIM_BF16, 1)
+MULTIPLY(multiply_bf16_k16, BC_SIM_BF16, 2)
+
 enum { B16 = BC_SIM_SET(U16) };
 
 const bc_sim_opcode BC_SIM_VARIANT(bc_sim_matrix_opcodes)[] = {
@@ -130,6 +182,14 @@ const bc_sim_opcode BC_SIM_VARIANT(bc_sim_matrix_opcodes)[] = {
     {"ldmatrix.sync.aligned.m8n8.x2", B16, 0, "UUa", "shared trans", .run = load_matrices, .kind = BC_SIM_WHOLE_WARP},
     {"ldmatrix.sync.aligned.m8n8.x4", B16, 0, "UUUUa", "shared trans", .run = load_matrices, .kind = BC_SIM_WHOLE_WARP},
     {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", 0, 0, "UUUUuuuuuuuuuu", .run = multiply_tf32,
+     .kind = BC_SIM_WHOLE_WARP, .arch = 80},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", 0, 0, "UUUUuuuuuuu", .run = multiply_f16_k8,
+     .kind = BC_SIM_WHOLE_WARP},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 0, 0, "UUUUuuuuuuuuuu", .run = multiply_f16_k16,
+     .kind = BC_SIM_WHOLE_WARP, .arch = 80},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32", 0, 0, "UUUUuuuuuuu", .run = multiply_bf16_k8,
+     .kind = BC_SIM_WHOLE_WARP, .arch = 80},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", 0, 0, "UUUUuuuuuuuuuu", .run = multiply_bf16_k16,
      .kind = BC_SIM_WHOLE_WARP, .arch = 80},
     {0},
 };
