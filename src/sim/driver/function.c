@@ -134,8 +134,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments,
                         void **extra) {
     bc_sim_call call;
-    bc_sim_launch launch = {
-        enter_kernel(&call, function), {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, NULL};
+    bc_sim_launch launch = {enter_kernel(&call, function),
+                            {grid_x, grid_y, grid_z},
+                            {block_x, block_y, block_z},
+                            shared_bytes,
+                            .params = NULL};
     bc_sim_stream *found = launch.kernel ? bc_sim_find_stream(&call, stream) : NULL;
     if (found && bc_sim_require(&call, !extra, "the simulator takes no `extra` launch options") &&
         bc_sim_launch_check(&launch, &call.fault))
