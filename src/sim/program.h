@@ -1,11 +1,9 @@
 /* Decoded PTX: what the front end (ptx/) makes once, and the machine (machine/) runs many times. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/memory.h"
 
-enum { BC_SIM_LANES = 32, BC_SIM_MAX_OPERANDS = 14 };
+enum { BC_SIM_LANES = 32, BC_SIM_MAX_OPERANDS = 32 };
 #define BC_SIM_ALL_LANES 0xFFFFFFFFu
 
 /* The .bN types decode as unsigned. */
@@ -79,7 +77,43 @@ enum {
     BC_SIM_OR = 64,
     BC_SIM_XOR = 128,
     BC_SIM_TRANSPOSE = 256,
+    BC_SIM_CONSTANT = 1 << 9, /* .const, whose space is BC_SIM_GLOBAL */
+    BC_SIM_VOLATILE = 1 << 10,
+    BC_SIM_RELAXED = 1 << 11,
+    BC_SIM_ACQUIRE = 1 << 12, /* .acq_rel and .sc set this and the next */
+    BC_SIM_RELEASE = 1 << 13,
+    BC_SIM_NON_COHERENT = 1 << 14,
+    BC_SIM_ALIGNED = 1 << 15,
+    BC_SIM_RELU = 1 << 16,
+    BC_SIM_SAT_FINITE = 1 << 17,
+    BC_SIM_XOR_SIGN = 1 << 18,
+    BC_SIM_SETS_CARRY = 1 << 19,
 };
+
+/* The threads that an ordering applies to. membar's .gl is BC_SIM_SCOPE_GPU. */
+typedef enum { BC_SIM_NO_SCOPE, BC_SIM_SCOPE_BLOCK, BC_SIM_SCOPE_GPU, BC_SIM_SCOPE_SYSTEM } bc_sim_scope;
+
+/* What an instruction is counted as. The decoder tells from its opcode and type. */
+typedef enum {
+    BC_SIM_CATEGORY_INTEGER, /* with logic, on predicates too */
+    BC_SIM_CATEGORY_FLOAT,
+    BC_SIM_CATEGORY_DOUBLE,
+    BC_SIM_CATEGORY_HALF,    /* f16 and bf16 */
+    BC_SIM_CATEGORY_SPECIAL, /* reciprocals, roots, logarithms and the like */
+    BC_SIM_CATEGORY_MOVE,    /* with conversions and selections */
+    BC_SIM_CATEGORY_MEMORY,  /* whatever has an address, and the waits of cp.async */
+    BC_SIM_CATEGORY_TENSOR,
+    BC_SIM_CATEGORY_CONTROL,
+    BC_SIM_CATEGORY_SYNC, /* barriers, fences, shuffles and votes */
+    BC_SIM_CATEGORIES,
+} bc_sim_category;
+
+/* A line of the CUDA source, which PTX gives when it was compiled with -lineinfo or -G. */
+typedef struct bc_sim_source {
+    const char *file;
+    uint32_t line;
+    const struct bc_sim_source *inlined_at; /* the call that was replaced by this code, or NULL */
+} bc_sim_source;
 
 /* A slot is 32 bits for each lane; a 64-bit register is two slots, low half first. Every warp's first slots hold the
  * special registers. Negative slots are constants, which all warps share: -1 is the last slot of the pool. */
@@ -94,7 +128,7 @@ enum {
 };
 
 /* A predicate is one word for the warp, a bit for each lane. */
-enum { BC_SIM_TRUE, BC_SIM_DISCARD_PREDICATE, BC_SIM_FIRST_PREDICATE };
+enum { BC_SIM_TRUE, BC_SIM_DISCARD_PREDICATE, BC_SIM_CARRY, BC_SIM_FIRST_PREDICATE };
 
 typedef struct bc_sim_warp bc_sim_warp;
 typedef struct bc_sim_instruction bc_sim_instruction;
@@ -116,18 +150,23 @@ struct bc_sim_instruction {
     uint8_t type;
     uint8_t space;
     uint8_t compare;
-    uint16_t wide;    /* bit i: operand i has two slots */
-    uint16_t negated; /* bit i: operand i is !p */
-    uint16_t flags;
+    uint32_t wide;    /* bit i: operand i has two slots */
+    uint32_t negated; /* bit i: operand i is !p */
+    uint32_t flags;
     uint8_t count; /* elements in a vector, or matrices in an ldmatrix */
     uint8_t rounding;
+    uint8_t category;
+    uint8_t scope;
     int32_t operands[BC_SIM_MAX_OPERANDS]; /* slots or predicates: outputs first, with vectors spread out */
     uint8_t types[BC_SIM_MAX_OPERANDS];
     uint8_t operand_count;
     uint8_t output_count;
     int32_t source_offset; /* added to the second address of a copy */
     uint32_t target_count;
-    uint32_t line;
+    uint32_t line;    /* of the PTX */
+    uint32_t variant; /* this and `detail` come from the row, and mean what its handler likes */
+    const void *detail;
+    const bc_sim_source *source; /* NULL if unknown */
     bc_sim_formula *formula;
     const char *text; /* in the module's source, up to a semicolon */
 };
@@ -164,12 +203,25 @@ typedef struct {
     uint32_t max_threads;                 /* .maxntid */
     uint32_t required_block[3];           /* .reqntid, or zeros */
     uint32_t max_dynamic_shared;
+    uint32_t max_registers; /* .maxnreg, or 0 */
+    uint32_t min_blocks;    /* .minnctapersm, or 0 */
+    uint32_t registers;     /* of each thread on a card, or 0 if unknown: PTX does not tell */
 } bc_sim_kernel;
+
+/* A __device__, __constant__ or __managed__ variable. Each is an allocation of its own. */
+typedef struct {
+    const char *name;
+    uint64_t address;
+    uint64_t size;
+    bool constant;
+    bool managed;
+} bc_sim_global;
 
 typedef struct {
     char *source;
     bc_sim_kernel *kernels;
     size_t kernel_count;
-    uint64_t *globals; /* the addresses of its __device__ and __constant__ variables */
+    bc_sim_global *globals;
     size_t global_count;
+    bc_pool pool; /* names and source lines */
 } bc_sim_module;

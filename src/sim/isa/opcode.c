@@ -17,16 +17,24 @@ bool bc_sim_run_formula(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_
     return true;
 }
 
-/* One build of the files in simd/. */
+bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier) {
+    size_t length = strlen(modifier);
+    for (const char *c = op->text; *c > ' ' && *c != ';'; c++)
+        if (*c == '.' && strncmp(c + 1, modifier, length) == 0 && strchr(".; \t\r\n{[%", c[1 + length]))
+            return true;
+    return false;
+}
+
+/* One build of the files that are compiled for each vector instruction set. */
 typedef struct {
-    const bc_sim_opcode *shortcuts, *access, *async, *matrix;
+    const bc_sim_opcode *shortcuts, *const *memory, *const *tensor;
 } simd_build;
 
 #define DECLARE_BUILD(simd)                                                                                            \
-    extern const bc_sim_opcode bc_sim_shortcut_opcodes_##simd[], bc_sim_access_opcodes_##simd[],                       \
-        bc_sim_async_opcodes_##simd[], bc_sim_matrix_opcodes_##simd[];                                                 \
-    static const simd_build simd = {bc_sim_shortcut_opcodes_##simd, bc_sim_access_opcodes_##simd,                      \
-                                    bc_sim_async_opcodes_##simd, bc_sim_matrix_opcodes_##simd}
+    extern const bc_sim_opcode bc_sim_shortcut_opcodes_##simd[];                                                       \
+    extern const bc_sim_opcode *const bc_sim_simd_tables_##simd[], *const bc_sim_tensor_tables_##simd[];               \
+    static const simd_build simd = {bc_sim_shortcut_opcodes_##simd, bc_sim_simd_tables_##simd,                         \
+                                    bc_sim_tensor_tables_##simd}
 
 DECLARE_BUILD(portable);
 #ifdef __x86_64__
@@ -49,7 +57,8 @@ static const simd_build *best_build(simd_level ceiling) {
 
 bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault) {
     static const char *const names[LEVELS] = {"off", "portable", "avx2", "avx512"};
-    static const bc_sim_opcode no_rows[] = {{0}};
+    static const bc_sim_opcode *const general[] = {bc_sim_integer_opcodes, bc_sim_float_opcodes, bc_sim_move_opcodes,
+                                                   NULL};
     const char *wanted = bc_environment("BARECUDA_SIM_SIMD");
     simd_level ceiling = wanted ? OFF : AVX512;
     while (wanted && ceiling < LEVELS && strcmp(wanted, names[ceiling]) != 0)
@@ -58,8 +67,12 @@ bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault) {
         return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "BARECUDA_SIM_SIMD is '%s'; use off, portable, avx2 or avx512",
                            wanted);
     const simd_build *build = best_build(ceiling);
-    *isa = (bc_sim_isa){{ceiling == OFF ? no_rows : build->shortcuts, build->access, build->async, build->matrix,
-                         bc_sim_integer_opcodes, bc_sim_float_opcodes, bc_sim_move_opcodes, bc_sim_control_opcodes,
-                         bc_sim_atomic_opcodes}};
+    const bc_sim_opcode *const shortcuts[] = {ceiling == OFF ? NULL : build->shortcuts, NULL};
+    const bc_sim_opcode *const *lists[] = {shortcuts, build->memory, build->tensor, general, bc_sim_machine_tables};
+    int count = 0;
+    for (int i = 0; i < BC_COUNT(lists); i++)
+        for (const bc_sim_opcode *const *table = lists[i]; *table; table++)
+            isa->tables[count++] = *table;
+    isa->tables[count] = NULL;
     return true;
 }

@@ -14,6 +14,7 @@ typedef struct {
      *   t  the first type        s  the second type       w  twice as wide as the first type
      *   u  32 bits               p  a predicate           v  a vector of the first type
      *   a  an address            l  a label               h  a vector whose elements make up the first type
+     *   d  64 bits               4u the same as uuuu
      *   |  the next operand is joined on by a bar, and may be left out
      *   ?  the operands from here on may be left out */
     const char *operands;
@@ -23,10 +24,17 @@ typedef struct {
     bc_sim_formula *formula;
     bc_sim_handler *run;
     bc_sim_kind kind;
-    /* The first architecture to have it, if that is later than sm_75. */
-    int arch;
+    /* The first .target to have it, if that is later than sm_75, and the last, if there is one. */
+    int arch, last_arch;
     /* The handler takes 64-bit registers for 64-bit types only. */
     bool exact_widths;
+    /* The modifiers in the name must come in that order, as with "row.col". */
+    bool ordered;
+    /* Copied to the instruction, so that rows can share a handler. */
+    uint32_t variant;
+    const void *detail;
+    /* Called once on the decoded instruction, which it may change. Returns NULL, or the reason to refuse it. */
+    const char *(*prepare)(bc_sim_instruction *op, const bc_sim_kernel *kernel);
 } bc_sim_opcode;
 
 #define BC_SIM_SET(type) (1u << BC_SIM_##type)
@@ -44,15 +52,21 @@ enum {
 #define BC_SIM_ORDERINGS "relaxed acquire release acq_rel cta gpu sys"
 
 /* Each table ends with a row that has no name. */
-extern const bc_sim_opcode bc_sim_integer_opcodes[], bc_sim_float_opcodes[], bc_sim_move_opcodes[],
-    bc_sim_control_opcodes[], bc_sim_atomic_opcodes[];
+extern const bc_sim_opcode bc_sim_integer_opcodes[], bc_sim_float_opcodes[], bc_sim_move_opcodes[];
+
+/* The other folders list their tables, up to a NULL, in a tables.c. Those of simd/ and tensor/ are built once for each
+ * vector instruction set. */
+extern const bc_sim_opcode *const bc_sim_machine_tables[];
 
 /* The tables to search, in order. BARECUDA_SIM_SIMD can hold back the vector instructions that they use. */
 typedef struct {
-    const bc_sim_opcode *tables[10]; /* up to a NULL */
+    const bc_sim_opcode *tables[48]; /* up to a NULL */
 } bc_sim_isa;
 
 bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault);
+
+/* Whether the instruction was written with the modifier, given without its dot. Too slow for a handler. */
+bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier);
 
 /* The handler of a row that has only a formula. */
 bc_sim_handler bc_sim_run_formula;

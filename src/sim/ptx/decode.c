@@ -13,20 +13,21 @@ typedef struct {
 /* What a modifier sets. One that is not listed, such as a cache hint, sets nothing. */
 typedef struct {
     const char *name;
-    uint16_t flags;
-    uint8_t rounding, compare, space, count;
+    uint32_t flags;
+    uint8_t rounding, compare, space, count, scope;
 } modifier;
 
 enum { LT = BC_SIM_LESS, EQ = BC_SIM_EQUAL, GT = BC_SIM_GREATER, UN = BC_SIM_UNORDERED };
 
 static const modifier modifiers[] = {
     {"global", .space = BC_SIM_GLOBAL},
-    {"const", .space = BC_SIM_GLOBAL},
+    {"const", BC_SIM_CONSTANT, .space = BC_SIM_GLOBAL},
     {"shared", .space = BC_SIM_SHARED},
     {"local", .space = BC_SIM_LOCAL},
     {"param", .space = BC_SIM_PARAM},
     {"v2", .count = 2},
     {"v4", .count = 4},
+    {"v8", .count = 8},
     {"x2", .count = 2},
     {"x4", .count = 4},
     {"rz", .rounding = BC_SIM_TO_ZERO},
@@ -44,6 +45,23 @@ static const modifier modifiers[] = {
     {"or", .flags = BC_SIM_OR},
     {"xor", .flags = BC_SIM_XOR},
     {"trans", .flags = BC_SIM_TRANSPOSE},
+    {"volatile", .flags = BC_SIM_VOLATILE},
+    {"relaxed", .flags = BC_SIM_RELAXED},
+    {"acquire", .flags = BC_SIM_ACQUIRE},
+    {"release", .flags = BC_SIM_RELEASE},
+    {"acq_rel", .flags = BC_SIM_ACQUIRE | BC_SIM_RELEASE},
+    {"sc", .flags = BC_SIM_ACQUIRE | BC_SIM_RELEASE},
+    {"nc", .flags = BC_SIM_NON_COHERENT},
+    {"aligned", .flags = BC_SIM_ALIGNED},
+    {"relu", .flags = BC_SIM_RELU},
+    {"satfinite", .flags = BC_SIM_SAT_FINITE},
+    {"xorsign", .flags = BC_SIM_XOR_SIGN},
+    {"cc", .flags = BC_SIM_SETS_CARRY},
+    {"cta", .scope = BC_SIM_SCOPE_BLOCK},
+    {"cluster", .scope = BC_SIM_SCOPE_BLOCK}, /* every cluster here is one block */
+    {"gpu", .scope = BC_SIM_SCOPE_GPU},
+    {"gl", .scope = BC_SIM_SCOPE_GPU},
+    {"sys", .scope = BC_SIM_SCOPE_SYSTEM},
     {"eq", .compare = EQ},
     {"ne", .compare = LT | GT},
     {"lt", .compare = LT},
@@ -135,6 +153,7 @@ static void apply(bc_sim_span word, bc_sim_instruction *op) {
             op->rounding = m->rounding ? m->rounding : op->rounding;
             op->compare = m->compare ? m->compare : op->compare;
             op->space = m->space ? m->space : op->space;
+            op->scope = m->scope ? m->scope : op->scope;
             op->count = m->count ? m->count : op->count;
         }
     }
@@ -143,14 +162,16 @@ static void apply(bc_sim_span word, bc_sim_instruction *op) {
 /* Whether the row accounts for every word of the opcode. If so, gives the types that it names. */
 static bool match_words(const bc_sim_opcode *row, const opcode_words *opcode, bc_sim_type types[2]) {
     bool taken[MAX_WORDS] = {false};
+    int last = 0;
     for (const char *required = row->name; *required;) {
         bc_sim_span word = next_word(&required);
-        int i = 0;
+        int i = row->ordered ? last : 0;
         while (i < opcode->count && (taken[i] || !bc_sim_span_equal(opcode->words[i], word)))
             i++;
         if (i == opcode->count)
             return false;
         taken[i] = true;
+        last = i;
     }
     const uint32_t allowed[] = {row->types, row->source_types, 0};
     int type_count = 0;
@@ -178,6 +199,7 @@ static bc_sim_type type_of_letter(char letter, const bc_sim_type types[2], int c
     case 'l':
         return BC_SIM_U32;
     case 'a':
+    case 'd':
         return BC_SIM_U64;
     case 'p':
         return BC_SIM_PRED;
@@ -214,6 +236,7 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
     for (const char *c = row->operands; *c && !(*c == '?' && next == end); c++) {
         bool joined = *c == '|';
         c += *c == '?' || joined;
+        int repeats = *c >= '1' && *c <= '9' ? *c++ - '0' : 1;
         bool output = *c < 'a';
         char letter = (char)(*c | ' ');
         if (letter == 'h')
@@ -224,8 +247,10 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
             return false;
         if (is_vector && op->count * bc_sim_type_bits(type) > 128)
             return false;
-        for (int i = 0; i < (is_vector ? op->count : 1); i++) {
+        for (int i = 0; i < (is_vector ? op->count : repeats); i++) {
             bool left_out = joined && (next == end || !next->after_bar);
+            if (op->operand_count == BC_SIM_MAX_OPERANDS)
+                return false;
             if (!left_out && (next == end || next->after_bar != joined || !fits(row, next, letter, type, output)))
                 return false;
             bound[op->operand_count] = left_out ? unused : *next++;
@@ -275,14 +300,38 @@ static bool bind_operand(const bc_sim_operand *operand, int i, bc_sim_kernel *ke
         if (!add_constant(kernel, value, wide, &op->operands[i], fault))
             return false;
     }
-    op->wide |= (uint16_t)(wide << i);
-    op->negated |= (uint16_t)(negated << i);
+    op->wide |= (uint32_t)wide << i;
+    op->negated |= (uint32_t)negated << i;
     return true;
+}
+
+static bc_sim_category category_of(bc_sim_span base, const bc_sim_instruction *op, bool has_address) {
+    static const char *const opcodes[BC_SIM_CATEGORIES] = {
+        [BC_SIM_CATEGORY_SPECIAL] = "rcp sqrt rsqrt ex2 lg2 sin cos tanh",
+        [BC_SIM_CATEGORY_MOVE] = "mov cvt cvta selp slct prmt movmatrix",
+        [BC_SIM_CATEGORY_MEMORY] = "cp",
+        [BC_SIM_CATEGORY_TENSOR] = "mma wmma",
+        [BC_SIM_CATEGORY_CONTROL] = "bra brx ret exit trap brkpt nanosleep",
+        [BC_SIM_CATEGORY_SYNC] = "bar barrier membar fence shfl vote match redux activemask elect",
+    };
+    if (has_address)
+        return BC_SIM_CATEGORY_MEMORY;
+    for (int category = 0; category < BC_SIM_CATEGORIES; category++)
+        if (lists(opcodes[category], base))
+            return (bc_sim_category)category;
+    bc_sim_type type = bc_sim_span_is(base, "set") ? op->types[1] : op->type;
+    if (!bc_sim_is_float(type))
+        return BC_SIM_CATEGORY_INTEGER;
+    return type == BC_SIM_F32   ? BC_SIM_CATEGORY_FLOAT
+           : type == BC_SIM_F64 ? BC_SIM_CATEGORY_DOUBLE
+                                : BC_SIM_CATEGORY_HALF;
 }
 
 static bool bind(const bc_sim_opcode *row, const bc_sim_lexer *place, const bc_sim_operand *bound,
                  bc_sim_kernel *kernel, bc_sim_instruction *op) {
     op->formula = row->formula;
+    op->variant = row->variant;
+    op->detail = row->detail;
     op->run = row->run ? row->run : bc_sim_run_formula;
     op->kind = (uint8_t)(row->kind == BC_SIM_PLAIN && op->rounding != BC_SIM_NEAREST ? BC_SIM_ROUNDED : row->kind);
     int last_address = -1;
@@ -297,7 +346,10 @@ static bool bind(const bc_sim_opcode *row, const bc_sim_lexer *place, const bc_s
     bool is_global = op->space == BC_SIM_GLOBAL || op->space == BC_SIM_GENERIC;
     if (last_address >= 0 && is_global && !(op->wide >> last_address & 1))
         return bc_sim_refuse(place, "a global or generic address needs a 64-bit register");
-    return true;
+    const char *name = row->name;
+    op->category = (uint8_t)category_of(next_word(&name), op, last_address >= 0);
+    const char *objection = row->prepare ? row->prepare(op, kernel) : NULL;
+    return !objection || bc_sim_refuse(place, "`%.*s`: %s", (int)strcspn(op->text, " \t\n;"), op->text, objection);
 }
 
 /* Whether any row of this opcode mentions the word. */
@@ -333,6 +385,7 @@ bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_si
     for (int i = 1; i < opcode.count; i++)
         apply(opcode.words[i], &blank);
 
+    const bc_sim_opcode *elsewhere = NULL; /* a row that fits, but for another architecture */
     for (const bc_sim_opcode *const *table = isa->tables; *table; table++) {
         for (const bc_sim_opcode *row = *table; row->name; row++) {
             bc_sim_type types[2] = {BC_SIM_NO_TYPE, BC_SIM_NO_TYPE};
@@ -343,11 +396,16 @@ bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_si
             op->type = (uint8_t)types[0];
             if (!match_operands(row, statement, types, op, bound))
                 continue;
-            if (row->arch > kernel->arch)
-                return bc_sim_refuse(place, "`%.*s` needs sm_%d, but the target is sm_%d", text.length, text.start,
-                                     row->arch, kernel->arch);
-            return bind(row, place, bound, kernel, op);
+            if (row->arch <= kernel->arch && (!row->last_arch || kernel->arch <= row->last_arch))
+                return bind(row, place, bound, kernel, op);
+            elsewhere = elsewhere && elsewhere->arch < row->arch ? elsewhere : row;
         }
     }
+    if (elsewhere && elsewhere->arch > kernel->arch)
+        return bc_sim_refuse(place, "`%.*s` needs sm_%d, but the target is sm_%d", text.length, text.start,
+                             elsewhere->arch, kernel->arch);
+    if (elsewhere)
+        return bc_sim_refuse(place, "`%.*s` ends with sm_%d, but the target is sm_%d", text.length, text.start,
+                             elsewhere->last_arch, kernel->arch);
     return refuse_form(isa, place, text);
 }

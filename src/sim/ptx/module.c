@@ -139,7 +139,8 @@ static bool finish_kernel(bc_sim_parser *parser) {
     bc_sim_instruction *end = BC_SIM_APPEND(kernel->code, kernel->length, place.fault);
     if (!end)
         return false;
-    *end = (bc_sim_instruction){.kind = BC_SIM_EXIT, .line = place.line, .text = "ret"};
+    *end = (bc_sim_instruction){
+        .kind = BC_SIM_EXIT, .category = BC_SIM_CATEGORY_CONTROL, .line = place.line, .text = "ret"};
     return bc_sim_analyze(kernel, place.fault);
 }
 
@@ -232,8 +233,9 @@ void bc_sim_module_unload(bc_sim_module *module, bc_sim_memory *memory) {
     }
     bc_sim_fault never_allocated;
     for (size_t i = 0; i < module->global_count; i++)
-        bc_sim_memory_free(memory, module->globals[i], &never_allocated);
+        bc_sim_memory_free(memory, module->globals[i].address, &never_allocated);
     bc_free(module->globals);
     bc_free(module->kernels);
     bc_free(module->source);
+    bc_pool_free(&module->pool);
 }

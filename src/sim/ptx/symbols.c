@@ -82,8 +82,13 @@ static bool place(bc_sim_parser *parser, bc_sim_symbol *symbol) {
 /* A __device__ or __constant__ variable is an allocation of the module's, zero where it has no initializer. */
 static bool allocate_global(bc_sim_parser *parser, bc_sim_symbol *symbol, bc_sim_type type) {
     bc_sim_lexer *lexer = &parser->lexer;
-    uint64_t *address = BC_SIM_APPEND(parser->module->globals, parser->module->global_count, lexer->fault);
-    if (!address || !bc_sim_memory_allocate(parser->memory, symbol->size, address, lexer->fault))
+    bc_sim_global *global = BC_SIM_APPEND(parser->module->globals, parser->module->global_count, lexer->fault);
+    if (!global)
+        return false;
+    global->name = bc_pool_format(&parser->module->pool, "%.*s", symbol->name.length, symbol->name.start);
+    global->size = symbol->size;
+    uint64_t *address = &global->address;
+    if (!global->name || !bc_sim_memory_allocate(parser->memory, symbol->size, address, lexer->fault))
         return false;
     symbol->operand.literal.bits = *address;
     uint8_t *bytes = memset(bc_sim_memory_owner(parser->memory, *address)->host, 0, symbol->size);

@@ -1,1 +1,1 @@
-sim_simd_sources += files('access.c', 'async.c')
+sim_simd_sources += files('access.c', 'async.c', 'tables.c')

@@ -1,1 +1,1 @@
-sim_simd_sources += files('matrix.c')
+sim_simd_sources += files('matrix.c', 'tables.c')
