@@ -113,7 +113,7 @@ uint32_t bc_sim_occupancy(const bc_sim_card *card, const bc_sim_kernel *kernel, 
     if (threads == 0 || threads > BC_SIM_MAX_THREADS || shared > card->shared_per_block)
         return 0;
     int64_t warps = bc_round_up(threads, BC_SIM_LANES) / BC_SIM_LANES;
-    int64_t resident_warps = bc_min(card->threads_per_sm / BC_SIM_LANES, warps_for_registers(0));
+    int64_t resident_warps = bc_min(card->threads_per_sm / BC_SIM_LANES, warps_for_registers(kernel->registers));
     int64_t blocks = bc_min(card->blocks_per_sm, resident_warps / warps);
     int64_t granted = card->arch >= 80 ? bc_round_up(shared + KIB, 128) : bc_round_up(shared, 256);
     return (uint32_t)(granted ? bc_min(blocks, card->shared_per_sm / granted) : blocks);

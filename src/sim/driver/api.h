@@ -2,6 +2,8 @@
  * and two functions of its own. Each does what NVIDIA's manual says, within the limits in docs/simulator.md. */
 #pragma once
 
+#include "sim/driver/extras.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,12 +19,6 @@ typedef struct bc_sim_graph_handle *CUgraph;
 typedef struct bc_sim_graph_handle *CUgraphExec;
 
 #pragma GCC visibility push(default)
-
-/* The details of the sticky fault or, without one, of the last call on this thread that failed. Empty if none has. */
-const char *cuSimLastError(void);
-
-/* How many host threads run blocks. Zero or less means all the cores that the process may use. */
-void cuSimSetThreads(int threads);
 
 CUresult cuInit(unsigned flags);
 CUresult cuDriverGetVersion(int *version);
@@ -66,6 +62,10 @@ CUresult cuFuncSetAttribute(CUfunction function, int attribute, int value);
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments,
                         void **extra);
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void **arguments);
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);
 CUresult cuStreamDestroy_v2(CUstream stream);

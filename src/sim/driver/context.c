@@ -3,17 +3,20 @@
 
 #include "base/memory.h"
 #include "base/processor.h"
+#include "base/system.h"
 #include "base/thread.h"
 #include "sim/ptx/module.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { DRIVER_VERSION = 13000 };
 
 /* The driver API is a set of free functions, so this much has to be global. */
 static _Atomic(bc_monitor *) lock;
-static bool initialized;
+static bool initialized, checked;
+static bc_sim_profile profile;
 static bc_sim_context primary;
 static uint64_t lifetime = 1; /* counts the times that the primary context has been made afresh */
 static atomic_int wanted_threads;
@@ -112,13 +115,30 @@ void cuSimSetThreads(int threads) {
     wanted_threads = threads > 0 ? threads : bc_processor_cores();
 }
 
+void cuSimSetQuiet(int quiet) {
+    (void)quiet;
+}
+
+int cuSimLastCounters(bc_sim_counters *counters, size_t bytes) {
+    memcpy(counters, &profile.last, bytes);
+    return BC_SIM_OK;
+}
+
+void cuSimOnLaunch(bc_sim_launch_listener *listener, void *user) {
+    profile.listener = listener;
+    profile.user = user;
+}
+
 CUresult cuInit(unsigned flags) {
     bc_sim_call call;
     if (bc_sim_enter(&call, BC_SIM_NEEDS_NOTHING) && bc_sim_require(&call, flags == 0, "cuInit takes no flags") &&
         primary.references == 0) {
         last_fault.message[0] = '\0';
-        initialized =
-            bc_sim_card_from_environment(&primary.card, &call.fault) && bc_sim_isa_choose(&primary.isa, &call.fault);
+        const char *checks = bc_environment("BARECUDA_SIM_CHECKS");
+        checked = !checks || strcmp(checks, "fast") != 0;
+        initialized = bc_sim_profile_open(&profile, &call.fault) &&
+                      bc_sim_card_from_environment(&primary.card, &call.fault) &&
+                      bc_sim_isa_choose(&primary.isa, &call.fault);
     }
     return bc_sim_leave(&call);
 }
@@ -185,7 +205,10 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
 }
 
 static bool open_context(bc_sim_call *call) {
-    primary.device = (bc_sim_device){.memory.capacity = primary.card.memory_bytes, .threads = bc_processor_cores()};
+    primary.device = (bc_sim_device){.memory.capacity = primary.card.memory_bytes,
+                                     .memory.checked = checked,
+                                     .threads = bc_processor_cores(),
+                                     .profile = &profile};
     primary.legacy_stream = bc_sim_create(call, BC_SIM_STREAM, sizeof(bc_sim_stream));
     return primary.legacy_stream != NULL;
 }

@@ -130,18 +130,30 @@ static void submit_launch(bc_sim_call *call, bc_sim_stream *stream, bc_sim_launc
     bc_sim_submit(call, stream, (bc_sim_work){BC_SIM_KERNEL, .owned = launch.params, .launch = launch});
 }
 
+static CUresult launch_kernel(CUfunction function, bc_sim_launch launch, CUstream stream, void **arguments) {
+    bc_sim_call call;
+    launch.kernel = enter_kernel(&call, function);
+    launch.card = &call.context->card;
+    bc_sim_stream *found = launch.kernel ? bc_sim_find_stream(&call, stream) : NULL;
+    if (found && bc_sim_launch_check(&launch, &call.fault))
+        submit_launch(&call, found, launch, arguments);
+    return bc_sim_leave(&call);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments,
                         void **extra) {
-    bc_sim_call call;
-    bc_sim_launch launch = {enter_kernel(&call, function),
-                            {grid_x, grid_y, grid_z},
-                            {block_x, block_y, block_z},
-                            shared_bytes,
-                            .params = NULL};
-    bc_sim_stream *found = launch.kernel ? bc_sim_find_stream(&call, stream) : NULL;
-    if (found && bc_sim_require(&call, !extra, "the simulator takes no `extra` launch options") &&
-        bc_sim_launch_check(&launch, &call.fault))
-        submit_launch(&call, found, launch, arguments);
-    return bc_sim_leave(&call);
+    bc_sim_launch launch = {
+        .grid = {grid_x, grid_y, grid_z}, .block = {block_x, block_y, block_z}, .dynamic_shared = shared_bytes};
+    return extra ? BC_SIM_NOT_SUPPORTED : launch_kernel(function, launch, stream, arguments);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void **arguments) {
+    bc_sim_launch launch = {.grid = {grid_x, grid_y, grid_z},
+                            .block = {block_x, block_y, block_z},
+                            .dynamic_shared = shared_bytes,
+                            .cooperative = true};
+    return launch_kernel(function, launch, stream, arguments);
 }

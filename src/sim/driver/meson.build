@@ -1,1 +1,1 @@
-sim_sources += files('context.c', 'fatbin.c', 'function.c', 'graph.c', 'queue.c', 'stream.c', 'transfer.c')
+sim_sources += files('context.c', 'fatbin.c', 'function.c', 'graph.c', 'profile.c', 'queue.c', 'stream.c', 'transfer.c')

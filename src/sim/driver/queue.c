@@ -63,14 +63,20 @@ uint8_t *bc_sim_bytes_at(const bc_sim_device *device, bc_sim_pointer pointer, si
 static void copy(bc_sim_device *device, const bc_sim_work *work) {
     uint8_t *to = bc_sim_bytes_at(device, work->to, work->bytes, BC_SIM_ILLEGAL_ADDRESS, &device->fault);
     uint8_t *from = bc_sim_bytes_at(device, work->from, work->bytes, BC_SIM_ILLEGAL_ADDRESS, &device->fault);
-    if (to && from)
-        memcpy(to, from, work->bytes);
+    if (!to || !from)
+        return;
+    memcpy(to, from, work->bytes);
+    if (work->from.host)
+        bc_sim_memory_note_written(&device->memory, work->to.device, work->bytes);
+    else if (!work->to.host)
+        bc_sim_memory_note_copied(&device->memory, work->to.device, &device->memory, work->from.device, work->bytes);
 }
 
 static void fill(bc_sim_device *device, const bc_sim_work *work) {
     uint8_t *to = bc_sim_bytes_at(device, work->to, work->bytes, BC_SIM_ILLEGAL_ADDRESS, &device->fault);
     if (!to)
         return;
+    bc_sim_memory_note_written(&device->memory, work->to.device, work->bytes);
     uint32_t pattern = work->pattern;
     size_t whole = work->bytes - work->bytes % sizeof pattern;
     for (size_t at = 0; at < whole; at += sizeof pattern)
@@ -83,10 +89,19 @@ static void rewind_graph(bc_sim_graph *graph) {
         graph->branches[i].done = 0;
 }
 
+static void launch(bc_sim_device *device, const bc_sim_work *work) {
+    bc_sim_report report = {0};
+    if (bc_sim_run_grid(&work->launch, &device->memory, device->threads, &report, &device->fault))
+        bc_sim_profile_add(device->profile, &work->launch, &report.counters);
+    if (report.text && fwrite(report.text, 1, report.text_length, stdout))
+        (void)fflush(stdout);
+    bc_sim_report_free(&report);
+}
+
 static void run(bc_sim_device *device, const bc_sim_work *work) {
     switch (work->kind) {
     case BC_SIM_KERNEL:
-        bc_sim_launch_run(&work->launch, &device->memory, device->threads, &device->fault);
+        launch(device, work);
         break;
     case BC_SIM_COPY:
         copy(device, work);

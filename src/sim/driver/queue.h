@@ -4,7 +4,7 @@
  * A stream is a queue. A graph is a queue for each stream that took part in its capture, kept to be run again. */
 #pragma once
 
-#include "sim/machine/launch.h"
+#include "sim/driver/profile.h"
 
 typedef struct bc_sim_queue bc_sim_queue;
 typedef struct bc_sim_graph bc_sim_graph;
@@ -54,6 +54,7 @@ struct bc_sim_graph {
 typedef struct {
     bc_sim_memory memory;
     int threads;
+    bc_sim_profile *profile;
     bc_sim_fault fault; /* once set, nothing more runs */
 } bc_sim_device;
 
