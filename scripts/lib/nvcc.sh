@@ -118,20 +118,30 @@ fetch() {
     quietly "$1" "${@:3}" && touch "$folder/fetched"
 }
 
+conda_program() {
+    command -v micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}" | head -n 1
+}
+
+# conda_create FOLDER PACKAGE...
+conda_create() {
+    "$(conda_program)" create --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+# pip_install FOLDER PACKAGE...
+pip_install() {
+    python3 -m pip install --no-deps --target "$@"
+}
+
 try_conda_nvcc() {
-    local conda
     driver_suits $conda_version || return
-    conda=$(command -v micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}" | head -n 1)
-    [[ -n $conda || -e $tools/nvcc-conda/fetched ]] || return
-    fetch nvcc-conda "nvcc 12.8 and its host compiler from conda-forge" \
-        "$conda" create --yes --prefix "$tools/nvcc-conda" --override-channels --channel conda-forge $conda_package &&
+    [[ -n $(conda_program) || -e $tools/nvcc-conda/fetched ]] || return
+    fetch nvcc-conda "nvcc 12.8 and its host compiler from conda-forge" conda_create "$tools/nvcc-conda" $conda_package &&
         try_nvcc "$conda_nvcc" "$conda_compiler"
 }
 
 try_pypi_nvcc() {
     driver_suits $pypi_version && install_packages python3-pip g++ &&
-        fetch nvcc-pypi "NVIDIA's nvcc 13.0 from PyPI" \
-            python3 -m pip install --no-deps --target "$tools/nvcc-pypi" "${pypi_packages[@]}" &&
+        fetch nvcc-pypi "NVIDIA's nvcc 13.0 from PyPI" pip_install "$tools/nvcc-pypi" "${pypi_packages[@]}" &&
         try_nvcc_with_system_compilers "$pypi_nvcc"
 }
 

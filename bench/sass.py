@@ -1,0 +1,107 @@
+"""Reads a kernel's machine code with cuobjdump, and finds its main loop."""
+
+import os
+import re
+import subprocess
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+INSTRUCTION = re.compile(r"^\s+/\*([0-9a-f]{4,})\*/\s+(@\S+\s+)?([A-Z][\w.]*)\s*(.*?)\s*;", re.MULTILINE)
+MULTIPLY_ADDS = {"1684": 16 * 8 * 4, "1688": 16 * 8 * 8, "16816": 16 * 8 * 16}  # of an HMMA, by its shape
+
+
+class SassError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int
+    guard: str
+    opcode: str
+    operands: str
+
+    @property
+    def name(self) -> str:
+        return self.opcode.split(".")[0]
+
+    @property
+    def multiply_adds(self) -> int:
+        return MULTIPLY_ADDS[self.opcode.split(".")[1]] if self.name == "HMMA" else 0
+
+    @property
+    def target(self) -> int | None:
+        return int(self.operands.split()[-1], 16) if self.name in ("BRA", "CALL") else None
+
+    @property
+    def falls_through(self) -> bool:
+        conditional = bool(self.guard) or "," in self.operands or self.opcode in ("BRA.DIV", "BRA.CONV")
+        return conditional or self.name not in ("BRA", "EXIT", "RET")
+
+    def __str__(self) -> str:
+        return f"{self.address:04x} {self.guard:>6} {self.opcode} {self.operands}"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    loop: list[Instruction]
+    registers: int
+    stack: int  # bytes, which is where spills go
+
+    def cost(self, multiply_adds: int) -> float:
+        """The loop's instructions for that many multiply-adds."""
+        return multiply_adds * len(self.loop) / work_of(self.loop)
+
+    def opcodes(self, multiply_adds: int) -> dict[str, float]:
+        counts = Counter(instruction.name for instruction in self.loop)
+        return {name: multiply_adds * count / work_of(self.loop) for name, count in counts.most_common()}
+
+
+def work_of(code: list[Instruction]) -> int:
+    return sum(instruction.multiply_adds for instruction in code)
+
+
+def loops_of(code: list[Instruction]) -> list[set[Instruction]]:
+    """Each loop is all that can reach a branch back to its head without passing the head, wherever that code lies."""
+    at = {instruction.address: instruction for instruction in code}
+    before: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
+    for instruction, following in zip(code, code[1:], strict=False):
+        if instruction.falls_through:
+            before[following].append(instruction)
+    back_edges = []
+    for instruction in code:
+        if instruction.target in at:
+            before[at[instruction.target]].append(instruction)
+            if instruction.target <= instruction.address:
+                back_edges.append((instruction, at[instruction.target]))
+    loops: dict[Instruction, set[Instruction]] = {}
+    for branch, head in back_edges:
+        body, pending = {head}, [branch]
+        while pending:
+            if (instruction := pending.pop()) not in body:
+                body.add(instruction)
+                pending += before[instruction]
+        if code[0] not in body:
+            loops.setdefault(head, set()).update(body)
+    return list(loops.values())
+
+
+def main_loop(code: list[Instruction]) -> list[Instruction]:
+    """The innermost loop with tensor-core instructions; of several, the worst. Branches not taken count too."""
+    loops = [loop for loop in loops_of(code) if any(instruction.multiply_adds for instruction in loop)]
+    innermost = [[i for i in code if i in loop] for loop in loops if not any(other < loop for other in loops)]
+    if not innermost:
+        raise SassError("has no loop with tensor-core instructions")
+    return max(innermost, key=lambda loop: len(loop) / work_of(loop))
+
+
+def read_kernel(cuobjdump: Path, binary: Path, arch: int, name: str) -> Kernel:
+    command = [str(cuobjdump), "-sass", "-res-usage", "-arch", f"sm_{arch}", "-fun", name, str(binary)]
+    environment = os.environ | {"NVDISASM_PATH": str(cuobjdump.parent)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    usage = re.search(rf"Function {name}:\s+REG:(\d+) STACK:(\d+)", done.stdout)
+    code = [Instruction(int(a, 16), g.strip(), o, rest) for a, g, o, rest in INSTRUCTION.findall(done.stdout)]
+    if not usage or not code:
+        raise SassError(f"is not in {binary.name} for sm_{arch}" + (f": {done.stderr}" if done.returncode else ""))
+    return Kernel(main_loop(code), int(usage[1]), int(usage[2]))
