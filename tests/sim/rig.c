@@ -28,6 +28,7 @@ void bc_rig_open(const char *arch, const char *simd) {
     assert_cuda(bc_rig_close(NULL));
     assert_true(bc_set_environment("BARECUDA_SIM_ARCH", arch) && bc_set_environment("BARECUDA_SIM_SIMD", simd));
     target = arch ? arch : "sm_86";
+    cuSimSetQuiet(1);
     assert_cuda(cuInit(0));
     assert_cuda(cuDevicePrimaryCtxRetain(&context, 0));
     assert_cuda(cuCtxSetCurrent(context));

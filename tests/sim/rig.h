@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/driver/api.h"
+#include "sim/driver/extras.h"
 #include "sim/fault.h"
 #include "sim/machine/memory.h"
 #include "support/testing.h"

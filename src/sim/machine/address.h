@@ -20,12 +20,8 @@ typedef struct {
     const bc_sim_region *region; /* the nearest, or NULL */
 } bc_sim_place;
 
-static inline bc_sim_place bc_sim_place_of(const bc_sim_warp *warp, const bc_sim_instruction *op,
-                                           const bc_sim_access *access, int lane) {
-    const bc_sim_block *block = warp->block;
-    const uint32_t *words = bc_sim_input(warp, op, access->operand);
-    uint64_t high = bc_sim_is_wide(op, access->operand) ? words[BC_SIM_LANES + lane] : 0;
-    bc_sim_place place = {access->space, (high << 32 | words[lane]) + (uint64_t)(int64_t)access->offset, NULL};
+static inline bc_sim_place bc_sim_place_at(const bc_sim_block *block, bc_sim_space space, uint64_t address) {
+    bc_sim_place place = {space, address, NULL};
     if (place.space == BC_SIM_GENERIC) {
         uint64_t window = place.address >> 32;
         place.space = window >= BC_SIM_SHARED && window < BC_SIM_GLOBAL ? (bc_sim_space)window : BC_SIM_GLOBAL;
@@ -40,6 +36,22 @@ static inline bc_sim_place bc_sim_place_of(const bc_sim_warp *warp, const bc_sim
     }
     return place;
 }
+
+static inline bc_sim_place bc_sim_place_of(const bc_sim_warp *warp, const bc_sim_instruction *op,
+                                           const bc_sim_access *access, int lane) {
+    const uint32_t *words = bc_sim_input(warp, op, access->operand);
+    uint64_t high = bc_sim_is_wide(op, access->operand) ? words[BC_SIM_LANES + lane] : 0;
+    return bc_sim_place_at(warp->block, access->space, (high << 32 | words[lane]) + (uint64_t)(int64_t)access->offset);
+}
+
+/* The host's bytes at a generic address, or NULL if it is illegal. Nothing is noted and no fault is set. */
+const uint8_t *bc_sim_peek(const bc_sim_warp *warp, int lane, uint64_t address, uint64_t size);
+
+/* Sets the fault, and returns false, if what bc_sim_peek() finds there is not all written. */
+bool bc_sim_check_written(bc_sim_warp *warp, const bc_sim_instruction *op, int lane, uint64_t address, uint64_t size);
+
+/* Checks one lane's bounds and alignment, and notes nothing. Gives the host's bytes, or NULL with the fault set. */
+uint8_t *bc_sim_check_lane(bc_sim_warp *warp, const bc_sim_instruction *op, const bc_sim_access *access, int lane);
 
 /* The host's bytes for one lane's access. NULL, with the block's fault set, if the access is illegal. */
 uint8_t *bc_sim_locate_lane(bc_sim_warp *warp, const bc_sim_instruction *op, const bc_sim_access *access, int lane);

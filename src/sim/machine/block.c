@@ -44,13 +44,28 @@ static size_t divide_storage(bc_sim_block *block) {
     return used + CACHE_LINE;
 }
 
+/* The size of a space's dynamic variable. Our frames are far larger than a card's, so the stack is too. */
+static uint32_t dynamic_size(const bc_sim_launch *launch, bc_sim_space space) {
+    if (space == BC_SIM_SHARED)
+        return launch->dynamic_shared;
+    const bc_sim_layout *layout = &launch->kernel->layouts[space];
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->variables[i].dynamic)
+            return (uint32_t)bc_min(16 * (int64_t)(launch->stack_limit ? launch->stack_limit : 1024), 512 << 10);
+    return 0;
+}
+
+static uint32_t space_size(const bc_sim_launch *launch, bc_sim_space space) {
+    return (uint32_t)round_up(launch->kernel->layouts[space].bytes, CACHE_LINE) + dynamic_size(launch, space);
+}
+
 static void place_variables(bc_sim_block *block, bc_sim_space space) {
     const bc_sim_layout *layout = &block->kernel->layouts[space];
     for (size_t i = 0; i < layout->count; i++) {
         const bc_sim_variable *variable = &layout->variables[i];
         block->regions[space][i] = (bc_sim_region){
             .address = variable->address,
-            .size = variable->dynamic ? block->launch->dynamic_shared : variable->size,
+            .size = variable->dynamic ? dynamic_size(block->launch, space) : variable->size,
             .host = block->bytes[space] + (variable->dynamic ? round_up(layout->bytes, CACHE_LINE) : variable->offset),
             .name = variable->name,
         };
@@ -78,8 +93,8 @@ bool bc_sim_block_open(bc_sim_block *block, const bc_sim_launch *launch, const b
     *block = (bc_sim_block){.launch = launch, .kernel = kernel, .memory = memory};
     block->thread_count = launch->block[0] * launch->block[1] * launch->block[2];
     block->warp_count = (block->thread_count + BC_SIM_LANES - 1) / BC_SIM_LANES;
-    block->shared_bytes = (uint32_t)round_up(kernel->layouts[BC_SIM_SHARED].bytes, CACHE_LINE) + launch->dynamic_shared;
-    block->local_stride = (uint32_t)round_up(kernel->layouts[BC_SIM_LOCAL].bytes, 16);
+    block->shared_bytes = space_size(launch, BC_SIM_SHARED);
+    block->local_stride = (uint32_t)round_up(space_size(launch, BC_SIM_LOCAL), CACHE_LINE);
     block->warps = bc_sim_new(block->warp_count, sizeof *block->warps, &block->fault);
     if (!block->warps)
         return false;
@@ -122,6 +137,7 @@ static void start_warp(bc_sim_warp *warp) {
     warp->paths[0] = (bc_sim_path){.lanes = warp->alive};
     warp->path_count = 1;
     warp->copy_count = 0;
+    warp->clock = 0;
     fill(warp->commits, 0);
 }
 

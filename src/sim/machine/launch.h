@@ -14,7 +14,9 @@ typedef struct {
     uint32_t dynamic_shared;
     uint8_t *params; /* laid out as the kernel declares them */
     const bc_sim_card *card;
-    bool cooperative; /* all blocks are resident at once, so they may wait for each other */
+    bool cooperative;        /* all blocks are resident at once, so they may wait for each other */
+    uint64_t grid_workspace; /* the address of the 8 bytes that grid.sync() uses, in a cooperative launch */
+    uint32_t stack_limit;    /* of each thread on a card; 0 for the default */
 } bc_sim_launch;
 
 /* Global addresses from `begin` up to `end`. */

@@ -36,6 +36,7 @@ struct bc_sim_warp {
     bc_sim_block *block;
     uint32_t first_thread;
     uint32_t alive;
+    uint64_t clock; /* advances whenever the kernel reads it */
     uint32_t path_count;
     bc_sim_path paths[BC_SIM_LANES];
 

@@ -72,11 +72,6 @@ BC_SIM_INLINE bool issue(bc_sim_warp *warp, const bc_sim_instruction *op, uint32
     uint32_t whole = whole_lanes(warp, op, copy);
     if (!bc_sim_locate(warp, op, to, lanes, warp->block->sink, copy->to))
         return false;
-    /* Whether a card minds a wild source from which nothing is read is not documented, so it must be a valid one. */
-    uint32_t empty = lanes & ~whole & ~copy->partial;
-    bc_sim_access untouched = {FROM, op->source_offset, BC_SIM_GLOBAL, 1, bytes, false};
-    if (empty && !bc_sim_locate(warp, op, untouched, empty, zeros, copy->from))
-        return false;
     if (!whole)
         for (int lane = 0; lane < BC_SIM_LANES; lane++)
             copy->from[lane] = zeros;

@@ -43,7 +43,7 @@ static const struct {
     {"cp.async.cg.shared.global [tile], [%data+?], 16;", "4", "16", MISALIGNED,
      .message = "read of 16 bytes at global"},
     {"cp.async.cg.shared.global [tile], [%data+256], 16, ?;", "8", "4", ADDRESS, .message = "read of 8 bytes"},
-    {"cp.async.cg.shared.global [tile], [%data+?], 16, 0;", "4096", "256", ADDRESS, .message = "illegal read"},
+    {"cp.async.cg.shared.global [tile], [%data+4096], 16, ?;", "16", "0", ADDRESS, .message = "illegal read"},
     {"cp.async.ca.shared.global [tile], [%data], 4, ?;", "8", "4", INSTRUCTION, .message = "cannot read 8"},
     {"cp.async.?.shared.global [tile], [%data], 8;", "cg", "ca", INSTRUCTION, .message = "copies 16 bytes"},
     {"mov.u32 %r1, tile+?;" LDMATRIX, "8", "16", MISALIGNED, .message = "misaligned read of 16"},
