@@ -29,6 +29,12 @@
     X(89, SM89_16x8x32_F32E4M3E4M3F32_TN,       E4M3, E4M3, F32) \
     X(89, SM89_16x8x32_F32E5M2E4M3F32_TN,       E5M2, E4M3, F32)
 
+#define BC_MMA_ATOMS_90(X) \
+    X(90, SM90_16x8x4_F64F64F64F64_TN,          F64,  F64,  F64) \
+    X(90, SM90_16x8x8_F64F64F64F64_TN,          F64,  F64,  F64) \
+    X(90, SM90_16x8x16_F64F64F64F64_TN,         F64,  F64,  F64) \
+    X(90, SM80_16x8x16_F32BF16BF16F32_TN,       BF16, BF16, F32) /* for Hopper's wider adder */
+
 /* X(architecture, CuTe's name, the number of 8x8 matrices) */
 #define BC_COPY_ATOMS_75(X) \
     X(75, SM75_U32x1_LDSM_N, 1) X(75, SM75_U32x2_LDSM_N, 2) X(75, SM75_U32x4_LDSM_N, 4) \

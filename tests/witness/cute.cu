@@ -26,7 +26,7 @@ template <class Op> struct Mma : WarpPerTile<32, 32, true> {
         return values;
     }
 
-    static __device__ void run(const Product &p) {
+    static __device__ void run(const MatrixProduct &p) {
         int team = threadIdx.x / 4 % TEAMS, thread = 0;
         while (typename Traits::ThrID()(thread) + 4 * team != threadIdx.x)
             thread++;
@@ -53,7 +53,7 @@ template <class Op> struct Mma : WarpPerTile<32, 32, true> {
  * destination layout says. So `numbers` should come to count from 0. */
 template <class Op, int MATRICES> __device__ void copy_numbers(uint16_t *numbers) {
     using Traits = Copy_Traits<Op>;
-    constexpr bool LOADS = is_same_v<remove_extent_t<typename Op::SRegisters>, uint128_t>;
+    constexpr bool LOADS = is_same_v<std::remove_extent_t<typename Op::SRegisters>, uint128_t>;
     __shared__ __align__(16) uint16_t rows[32][8];
     __align__(16) uint16_t registers[2 * MATRICES];
     uint16_t *source = LOADS ? rows[threadIdx.x] : registers, *destination = LOADS ? registers : rows[threadIdx.x];
@@ -63,8 +63,8 @@ template <class Op, int MATRICES> __device__ void copy_numbers(uint16_t *numbers
     using Source = typename Op::SRegisters;
     using Destination = typename Op::DRegisters;
     detail::explode(detail::CallCOPY<Op>(), *reinterpret_cast<Source *>(source),
-                    make_int_sequence<extent<Source>::value>(), *reinterpret_cast<Destination *>(destination),
-                    make_int_sequence<extent<Destination>::value>());
+                    make_int_sequence<std::extent<Source>::value>(), *reinterpret_cast<Destination *>(destination),
+                    make_int_sequence<std::extent<Destination>::value>());
     __syncwarp();
     if (LOADS || threadIdx.x < 8 * MATRICES)
         for (int i = 0; i < (LOADS ? 2 * MATRICES : 8); i++)
@@ -85,5 +85,6 @@ BC_MMA_ATOMS_80(DEFINE_MMA)
 #elif ARCH == 89
 BC_MMA_ATOMS_89(DEFINE_MMA)
 #else
+BC_MMA_ATOMS_90(DEFINE_MMA)
 BC_COPY_ATOMS_90(DEFINE_COPY)
 #endif

@@ -45,7 +45,7 @@ using GemmKernel =
 
 template <class LayoutA, class LayoutB> struct Gemm : Launched<GemmKernel<LayoutA, LayoutB>> {
     static __device__ void plan(const bc_problem &problem, bc_plan &plan) {
-        Product p(problem, std::is_same_v<LayoutA, layout::RowMajor>);
+        MatrixProduct p(problem, std::is_same_v<LayoutA, layout::RowMajor>);
         gemm::GemmCoord size(p.m, p.n, p.k);
         TensorRef<Element, LayoutA> a(reinterpret_cast<Element *>(p.a), LayoutA::packed(size.mk()));
         TensorRef<Element, LayoutB> b(reinterpret_cast<Element *>(p.b), LayoutB::packed(size.kn()));

@@ -22,11 +22,11 @@ __device__ inline void plan_launch(bc_plan &plan, dim3 grid, unsigned threads, u
 
 /* A matrix product seen as a forward pass, where both operands are K-major, or else as a weight gradient, where
  * neither is. The result is row-major. */
-struct Product {
+struct MatrixProduct {
     int m, n, k;
     uint64_t a, b, result;
 
-    __device__ Product(const bc_problem &p, bool k_major)
+    __device__ MatrixProduct(const bc_problem &p, bool k_major)
         : m(k_major ? p.images : p.filters), n(k_major ? p.filters : p.channels), k(k_major ? p.channels : p.images),
           a(p.a), b(p.b), result(p.result) {
     }
@@ -34,10 +34,10 @@ struct Product {
 
 /* For kernels in which each block is one warp, with a tile of M by N of a product that such tiles divide. */
 template <int M, int N, bool K_MAJOR> struct WarpPerTile {
-    using Params = Product;
+    using Params = MatrixProduct;
 
     static __device__ void plan(const bc_problem &problem, bc_plan &plan) {
-        const Product &product = *new (plan.parameters) Product(problem, K_MAJOR);
+        const MatrixProduct &product = *new (plan.parameters) MatrixProduct(problem, K_MAJOR);
         plan_launch(plan, dim3(product.m / M, product.n / N), 32, 0);
     }
 };

@@ -70,6 +70,7 @@ static const trial trials[] = {
     BC_MMA_ATOMS_75(ATOM)
     BC_MMA_ATOMS_80(ATOM)
     BC_MMA_ATOMS_89(ATOM)
+    BC_MMA_ATOMS_90(ATOM)
 };
 /* clang-format on */
 

@@ -8,10 +8,10 @@
 using namespace nvcuda::wmma;
 
 template <int M, int N, int K, class Element, class Sum, bool K_MAJOR> struct Wmma : WarpPerTile<M, N, K_MAJOR> {
-    using Stored = std::conditional_t<std::is_same_v<Element, precision::tf32>, float, Element>;
+    using Stored = typename helper_traits<Element>::storage_element_type;
 
     /* The tile leaves by way of shared memory. With K-major operands it lies there by rows, else by columns. */
-    static __device__ void run(const Product &p) {
+    static __device__ void run(const MatrixProduct &p) {
         fragment<matrix_a, M, N, K, Element, std::conditional_t<K_MAJOR, row_major, col_major>> a;
         fragment<matrix_b, M, N, K, Element, std::conditional_t<K_MAJOR, col_major, row_major>> b;
         fragment<accumulator, M, N, K, Sum> sums;

@@ -1,0 +1,1 @@
+# Beside the simulator, which it loads from its own folder's parent.
