@@ -25,11 +25,26 @@ typedef enum {
     BC_SIM_TF32,
     BC_SIM_F16X2,
     BC_SIM_BF16X2,
+    BC_SIM_E4M3,
+    BC_SIM_E5M2,
+    BC_SIM_E4M3X2,
+    BC_SIM_E5M2X2,
+    BC_SIM_F32X2,
 } bc_sim_type;
 
 static inline unsigned bc_sim_type_bits(bc_sim_type type) {
-    static const uint8_t bits[] = {0, 1, 8, 16, 32, 64, 8, 16, 32, 64, 16, 16, 32, 64, 32, 32, 32};
+    static const uint8_t bits[] = {0, 1, 8, 16, 32, 64, 8, 16, 32, 64, 16, 16, 32, 64, 32, 32, 32, 8, 8, 16, 16, 64};
     return bits[type];
+}
+
+/* The type of the two values in a pair. Any other type is its own. */
+static inline bc_sim_type bc_sim_element_type(bc_sim_type type) {
+    static const uint8_t elements[] = {[BC_SIM_F16X2] = BC_SIM_F16,
+                                       [BC_SIM_BF16X2] = BC_SIM_BF16,
+                                       [BC_SIM_E4M3X2] = BC_SIM_E4M3,
+                                       [BC_SIM_E5M2X2] = BC_SIM_E5M2,
+                                       [BC_SIM_F32X2] = BC_SIM_F32};
+    return elements[type] ? (bc_sim_type)elements[type] : type;
 }
 
 static inline bool bc_sim_is_signed(bc_sim_type type) {
@@ -87,7 +102,7 @@ enum {
     BC_SIM_RELU = 1 << 16,
     BC_SIM_SAT_FINITE = 1 << 17,
     BC_SIM_XOR_SIGN = 1 << 18,
-    BC_SIM_SETS_CARRY = 1 << 19,
+    BC_SIM_ABSOLUTE = 1 << 19,
 };
 
 /* The threads that an ordering applies to. membar's .gl is BC_SIM_SCOPE_GPU. */

@@ -1,2 +1,17 @@
-sim_sources += files('float.c', 'integer.c', 'move.c', 'number.c', 'opcode.c')
+sim_sources += files(
+  'bits.c',
+  'carry.c',
+  'compare.c',
+  'convert.c',
+  'float.c',
+  'formula.c',
+  'integer.c',
+  'move.c',
+  'number.c',
+  'opcode.c',
+  'print.c',
+  'runtime.c',
+  'special.c',
+  'video.c',
+)
 sim_simd_sources += files('shortcuts.c')

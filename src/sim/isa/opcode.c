@@ -2,20 +2,8 @@
 
 #include "base/processor.h"
 #include "base/system.h"
-#include "sim/machine/warp.h"
 
 #include <string.h>
-
-bool bc_sim_run_formula(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
-    uint64_t in[4] = {0};
-    for (; lanes; lanes &= lanes - 1) {
-        int lane = bc_sim_first_lane(lanes);
-        for (int i = 1; i < op->operand_count; i++)
-            in[i - 1] = bc_sim_read_lane(warp, op, i, lane);
-        bc_sim_write_lane(warp, op, 0, lane, op->formula(op, in));
-    }
-    return true;
-}
 
 bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier) {
     size_t length = strlen(modifier);
@@ -57,7 +45,16 @@ static const simd_build *best_build(simd_level ceiling) {
 
 bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault) {
     static const char *const names[LEVELS] = {"off", "portable", "avx2", "avx512"};
-    static const bc_sim_opcode *const general[] = {bc_sim_integer_opcodes, bc_sim_float_opcodes, bc_sim_move_opcodes,
+    static const bc_sim_opcode *const general[] = {bc_sim_integer_opcodes,
+                                                   bc_sim_bit_opcodes,
+                                                   bc_sim_float_opcodes,
+                                                   bc_sim_move_opcodes,
+                                                   bc_sim_convert_opcodes,
+                                                   bc_sim_compare_opcodes,
+                                                   bc_sim_carry_opcodes,
+                                                   bc_sim_video_opcodes,
+                                                   bc_sim_special_opcodes,
+                                                   bc_sim_runtime_opcodes,
                                                    NULL};
     const char *wanted = bc_environment("BARECUDA_SIM_SIMD");
     simd_level ceiling = wanted ? OFF : AVX512;

@@ -11,10 +11,13 @@ typedef struct {
     /* Sets of the types allowed first and second in the opcode; 0 where there is none. */
     uint32_t types, source_types;
     /* A letter for each operand, a capital for an output:
-     *   t  the first type        s  the second type       w  twice as wide as the first type
+     *   t  the first type        s  the second type       r  the third type
+     *   w  twice as wide as the first type
      *   u  32 bits               p  a predicate           v  a vector of the first type
      *   a  an address            l  a label               h  a vector whose elements make up the first type
-     *   d  64 bits               4u the same as uuuu
+     *   d  64 bits               x  a special register that has no slot, whose number goes to `variant`
+     *   c  the carry, which the text does not name
+     *   4  four of the next operand, and so on from 2 to 9
      *   |  the next operand is joined on by a bar, and may be left out
      *   ?  the operands from here on may be left out */
     const char *operands;
@@ -26,6 +29,8 @@ typedef struct {
     bc_sim_kind kind;
     /* The first .target to have it, if that is later than sm_75, and the last, if there is one. */
     int arch, last_arch;
+    /* The set of a third type, for the few that name one. */
+    uint32_t third_types;
     /* The handler takes 64-bit registers for 64-bit types only. */
     bool exact_widths;
     /* The modifiers in the name must come in that order, as with "row.col". */
@@ -52,7 +57,9 @@ enum {
 #define BC_SIM_ORDERINGS "relaxed acquire release acq_rel cta gpu sys"
 
 /* Each table ends with a row that has no name. */
-extern const bc_sim_opcode bc_sim_integer_opcodes[], bc_sim_float_opcodes[], bc_sim_move_opcodes[];
+extern const bc_sim_opcode bc_sim_integer_opcodes[], bc_sim_bit_opcodes[], bc_sim_float_opcodes[],
+    bc_sim_move_opcodes[], bc_sim_convert_opcodes[], bc_sim_compare_opcodes[], bc_sim_carry_opcodes[],
+    bc_sim_video_opcodes[], bc_sim_special_opcodes[], bc_sim_runtime_opcodes[];
 
 /* The other folders list their tables, up to a NULL, in a tables.c. Those of simd/ and tensor/ are built once for each
  * vector instruction set. */
@@ -70,3 +77,7 @@ bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier);
 
 /* The handler of a row that has only a formula. */
 bc_sim_handler bc_sim_run_formula;
+
+/* Applies the formula to the low halves of the operands and to the high ones. The halves of an integer operand have
+ * the type that the variant gives, or are u16. */
+bc_sim_handler bc_sim_run_pairs;

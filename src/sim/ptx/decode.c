@@ -2,7 +2,7 @@
 
 #include "base/portable.h"
 
-enum { MAX_WORDS = 16 };
+enum { MAX_WORDS = 16, MAX_TYPES = 3 };
 
 /* An opcode cut at its dots. */
 typedef struct {
@@ -56,7 +56,7 @@ static const modifier modifiers[] = {
     {"relu", .flags = BC_SIM_RELU},
     {"satfinite", .flags = BC_SIM_SAT_FINITE},
     {"xorsign", .flags = BC_SIM_XOR_SIGN},
-    {"cc", .flags = BC_SIM_SETS_CARRY},
+    {"abs", .flags = BC_SIM_ABSOLUTE},
     {"cta", .scope = BC_SIM_SCOPE_BLOCK},
     {"cluster", .scope = BC_SIM_SCOPE_BLOCK}, /* every cluster here is one block */
     {"gpu", .scope = BC_SIM_SCOPE_GPU},
@@ -83,8 +83,9 @@ static const modifier modifiers[] = {
 };
 
 bc_sim_type bc_sim_type_named(bc_sim_span word) {
-    static const char *const names[] = {"",    "pred", "u8",   "u16", "u32", "u64",  "s8",    "s16",   "s32",
-                                        "s64", "f16",  "bf16", "f32", "f64", "tf32", "f16x2", "bf16x2"};
+    static const char *const names[] = {"",       "pred", "u8",  "u16",    "u32",    "u64",  "s8",   "s16",
+                                        "s32",    "s64",  "f16", "bf16",   "f32",    "f64",  "tf32", "f16x2",
+                                        "bf16x2", "",     "",    "e4m3x2", "e5m2x2", "f32x2"};
     static const char *const untyped[] = {"b8", "b16", "b32", "b64"};
     for (int i = 0; i < BC_COUNT(names); i++)
         if (bc_sim_span_is(word, names[i]))
@@ -127,23 +128,43 @@ static bool lists(const char *list, bc_sim_span word) {
     return false;
 }
 
-static opcode_words split(bc_sim_span opcode) {
+/* Where the tables know a modifier by another name. */
+static bc_sim_span usual_name(bc_sim_span word, bool local_parameter) {
+    if (bc_sim_span_is(word, "shared::cta"))
+        return bc_sim_span_of("shared");
+    if (bc_sim_span_is(word, "param::entry"))
+        return bc_sim_span_of("param");
+    if (bc_sim_span_is(word, "param::func") || (local_parameter && bc_sim_span_is(word, "param")))
+        return bc_sim_span_of("local");
+    return word;
+}
+
+static opcode_words split(bc_sim_span opcode, bool local_parameter) {
     opcode_words split = {.words = {opcode}};
     const char *end = opcode.start + opcode.length;
     for (const char *c = opcode.start; c < end; c++) {
         const char *dot = split.count < MAX_WORDS - 1 ? memchr(c, '.', (size_t)(end - c)) : NULL;
         bc_sim_span word = {(int)((dot ? dot : end) - c), c};
         c += word.length;
-        if (bc_sim_span_is(word, "shared::cta"))
-            word.length = (int)strlen("shared");
-        split.words[split.count++] = word;
+        while (word.length > 0 && word.start[word.length - 1] <= ' ')
+            word.length--;
+        split.words[split.count++] = usual_name(word, local_parameter);
+    }
+    /* A .b128 register is a vector of two, and is loaded and stored as one. */
+    bool is_access = bc_sim_span_is(split.words[0], "ld") || bc_sim_span_is(split.words[0], "st");
+    if (is_access && split.count > 1 && split.count < MAX_WORDS &&
+        bc_sim_span_is(split.words[split.count - 1], "b128")) {
+        split.words[split.count - 1] = bc_sim_span_of("v2");
+        split.words[split.count++] = bc_sim_span_of("b64");
     }
     return split;
 }
 
 static bool has_opcode(const bc_sim_opcode *row, bc_sim_span base) {
-    const char *name = row->name;
-    return name[0] == base.start[0] && bc_sim_span_equal(next_word(&name), base);
+    int i = 0;
+    while (i < base.length && row->name[i] == base.start[i])
+        i++;
+    return i == base.length && (row->name[i] == '.' || row->name[i] == '\0');
 }
 
 static void apply(bc_sim_span word, bc_sim_instruction *op) {
@@ -160,7 +181,7 @@ static void apply(bc_sim_span word, bc_sim_instruction *op) {
 }
 
 /* Whether the row accounts for every word of the opcode. If so, gives the types that it names. */
-static bool match_words(const bc_sim_opcode *row, const opcode_words *opcode, bc_sim_type types[2]) {
+static bool match_words(const bc_sim_opcode *row, const opcode_words *opcode, bc_sim_type types[MAX_TYPES]) {
     bool taken[MAX_WORDS] = {false};
     int last = 0;
     for (const char *required = row->name; *required;) {
@@ -173,7 +194,7 @@ static bool match_words(const bc_sim_opcode *row, const opcode_words *opcode, bc
         taken[i] = true;
         last = i;
     }
-    const uint32_t allowed[] = {row->types, row->source_types, 0};
+    const uint32_t allowed[] = {row->types, row->source_types, row->third_types, 0};
     int type_count = 0;
     for (int i = 0; i < opcode->count; i++) {
         if (taken[i])
@@ -187,10 +208,12 @@ static bool match_words(const bc_sim_opcode *row, const opcode_words *opcode, bc
     return !allowed[type_count];
 }
 
-static bc_sim_type type_of_letter(char letter, const bc_sim_type types[2], int count) {
+static bc_sim_type type_of_letter(char letter, const bc_sim_type types[MAX_TYPES], int count) {
     switch (letter) {
     case 's':
         return types[1];
+    case 'r':
+        return types[2];
     case 'w':
         return types[0] + 1;
     case 'h':
@@ -202,6 +225,7 @@ static bc_sim_type type_of_letter(char letter, const bc_sim_type types[2], int c
     case 'd':
         return BC_SIM_U64;
     case 'p':
+    case 'c':
         return BC_SIM_PRED;
     default:
         return types[0];
@@ -210,6 +234,8 @@ static bc_sim_type type_of_letter(char letter, const bc_sim_type types[2], int c
 
 static bool fits(const bc_sim_opcode *row, const bc_sim_operand *operand, char letter, bc_sim_type type, bool output) {
     if (operand->in_brackets != (letter == 'a') || (operand->form == BC_SIM_LABEL) != (letter == 'l'))
+        return false;
+    if ((operand->form == BC_SIM_COMPUTED) != (letter == 'x'))
         return false;
     if (letter == 'h' && !operand->in_braces)
         return false;
@@ -229,8 +255,8 @@ static bool fits(const bc_sim_opcode *row, const bc_sim_operand *operand, char l
 }
 
 /* Whether the operands fit the row's letters. If so, lists them in `bound` and sets their types in `op`. */
-static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *statement, const bc_sim_type types[2],
-                           bc_sim_instruction *op, bc_sim_operand *bound) {
+static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *statement,
+                           const bc_sim_type types[MAX_TYPES], bc_sim_instruction *op, bc_sim_operand *bound) {
     static const bc_sim_operand unused = {.form = BC_SIM_UNUSED};
     const bc_sim_operand *next = statement->operands, *end = next + statement->operand_count;
     for (const char *c = row->operands; *c && !(*c == '?' && next == end); c++) {
@@ -241,6 +267,12 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
         char letter = (char)(*c | ' ');
         if (letter == 'h')
             op->count = (uint8_t)(statement->operand_count - 1);
+        if (letter == 'c') {
+            bound[op->operand_count] = bc_sim_predicate_operand(BC_SIM_CARRY);
+            op->types[op->operand_count++] = BC_SIM_PRED;
+            op->output_count += output;
+            continue;
+        }
         bool is_vector = letter == 'v' || letter == 'h';
         bc_sim_type type = type_of_letter(letter, types, op->count);
         if (letter == 'h' && ((op->count != 2 && op->count != 4) || type < BC_SIM_U8))
@@ -288,6 +320,10 @@ static bool bind_operand(const bc_sim_operand *operand, int i, bc_sim_kernel *ke
         op->operands[i] = 0;
         op->offset = operand->index;
         op->target_count = operand->target_count;
+    } else if (operand->form == BC_SIM_COMPUTED) {
+        op->operands[i] = 0;
+        op->variant = (uint32_t)operand->index;
+        wide = false;
     } else if (operand->form == BC_SIM_UNUSED) {
         op->operands[i] = is_predicate ? BC_SIM_DISCARD_PREDICATE : BC_SIM_DISCARD;
     } else if (operand->form == BC_SIM_LITERAL && is_predicate) {
@@ -311,7 +347,7 @@ static bc_sim_category category_of(bc_sim_span base, const bc_sim_instruction *o
         [BC_SIM_CATEGORY_MOVE] = "mov cvt cvta selp slct prmt movmatrix",
         [BC_SIM_CATEGORY_MEMORY] = "cp",
         [BC_SIM_CATEGORY_TENSOR] = "mma wmma",
-        [BC_SIM_CATEGORY_CONTROL] = "bra brx ret exit trap brkpt nanosleep",
+        [BC_SIM_CATEGORY_CONTROL] = "bra brx ret exit trap brkpt nanosleep call-jump",
         [BC_SIM_CATEGORY_SYNC] = "bar barrier membar fence shfl vote match redux activemask elect",
     };
     if (has_address)
@@ -319,7 +355,7 @@ static bc_sim_category category_of(bc_sim_span base, const bc_sim_instruction *o
     for (int category = 0; category < BC_SIM_CATEGORIES; category++)
         if (lists(opcodes[category], base))
             return (bc_sim_category)category;
-    bc_sim_type type = bc_sim_span_is(base, "set") ? op->types[1] : op->type;
+    bc_sim_type type = bc_sim_span_is(base, "set") ? op->types[1] : bc_sim_element_type(op->type);
     if (!bc_sim_is_float(type))
         return BC_SIM_CATEGORY_INTEGER;
     return type == BC_SIM_F32   ? BC_SIM_CATEGORY_FLOAT
@@ -362,13 +398,13 @@ static bool is_known(const bc_sim_isa *isa, bc_sim_span base, bc_sim_span word) 
 }
 
 bool bc_sim_check_opcode(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim_span opcode) {
-    bc_sim_span base = split(opcode).words[0];
+    bc_sim_span base = split(opcode, false).words[0];
     return is_known(isa, base, base) ||
            bc_sim_refuse(place, "the simulator does not know the instruction `%.*s`", opcode.length, opcode.start);
 }
 
 static bool refuse_form(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim_span text) {
-    opcode_words opcode = split(text);
+    opcode_words opcode = split(text, false);
     for (const bc_sim_span *word = opcode.words + 1; word < opcode.words + opcode.count; word++)
         if (!bc_sim_type_named(*word) && !is_known(isa, opcode.words[0], *word))
             return bc_sim_refuse(place, "the simulator does not know the modifier `.%.*s` of `%.*s`", word->length,
@@ -380,7 +416,7 @@ static bool refuse_form(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim
 bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_sim_statement *statement,
                    bc_sim_kernel *kernel, bc_sim_instruction *op) {
     bc_sim_span text = statement->opcode;
-    opcode_words opcode = split(text);
+    opcode_words opcode = split(text, statement->local_parameter);
     bc_sim_instruction blank = {.count = 1, .line = place->line, .text = text.start};
     for (int i = 1; i < opcode.count; i++)
         apply(opcode.words[i], &blank);
@@ -388,7 +424,7 @@ bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_si
     const bc_sim_opcode *elsewhere = NULL; /* a row that fits, but for another architecture */
     for (const bc_sim_opcode *const *table = isa->tables; *table; table++) {
         for (const bc_sim_opcode *row = *table; row->name; row++) {
-            bc_sim_type types[2] = {BC_SIM_NO_TYPE, BC_SIM_NO_TYPE};
+            bc_sim_type types[MAX_TYPES] = {BC_SIM_NO_TYPE};
             if (!has_opcode(row, opcode.words[0]) || !match_words(row, &opcode, types))
                 continue;
             bc_sim_operand bound[BC_SIM_MAX_OPERANDS] = {0};

@@ -1,7 +1,5 @@
 #include "sim/ptx/lexer.h"
 
-#include "base/text.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -40,6 +38,11 @@ static const char *skip_word(const char *c) {
     }
 }
 
+/* Whether a decimal number stops short of the sign of its exponent, as in 1.5e-3. */
+static bool ends_in_exponent(const char *start, const char *end) {
+    return (end[-1] | ' ') == 'e' && (*end == '-' || *end == '+') && start + strspn(start, "0123456789.") == end - 1;
+}
+
 bc_sim_span bc_sim_advance(bc_sim_lexer *lexer) {
     bc_sim_span previous = lexer->text;
     const char *start = skip_space(previous.start + previous.length, &lexer->line), *end = start + 1;
@@ -49,6 +52,8 @@ bc_sim_span bc_sim_advance(bc_sim_lexer *lexer) {
     } else if (is_name_part(*start) || *start == '%') {
         lexer->kind = is_digit(*start) ? BC_SIM_NUMBER : BC_SIM_WORD;
         end = skip_word(end);
+        if (lexer->kind == BC_SIM_NUMBER && ends_in_exponent(start, end))
+            end = skip_word(end + 1);
     } else if (*start == '.') {
         lexer->kind = BC_SIM_DIRECTIVE;
         while (is_name_part(*end))
@@ -84,7 +89,7 @@ bool bc_sim_refuse(const bc_sim_lexer *lexer, const char *format, ...) {
     return bc_sim_fail(lexer->fault, BC_SIM_INVALID_PTX, "PTX line %u: %s", lexer->line, cause);
 }
 
-static bool unexpected(const bc_sim_lexer *lexer, const char *wanted) {
+bool bc_sim_unexpected(const bc_sim_lexer *lexer, const char *wanted) {
     if (lexer->kind == BC_SIM_END)
         return bc_sim_refuse(lexer, "expected %s, but the text ends", wanted);
     return bc_sim_refuse(lexer, "expected %s, not `%.*s`", wanted, lexer->text.length, lexer->text.start);
@@ -98,67 +103,30 @@ bool bc_sim_accept(bc_sim_lexer *lexer, const char *text) {
 }
 
 bool bc_sim_expect(bc_sim_lexer *lexer, const char *text) {
-    return bc_sim_accept(lexer, text) || unexpected(lexer, text);
+    return bc_sim_accept(lexer, text) || bc_sim_unexpected(lexer, text);
 }
 
 bool bc_sim_expect_word(bc_sim_lexer *lexer, bc_sim_span *word) {
     *word = lexer->text;
     if (lexer->kind != BC_SIM_WORD)
-        return unexpected(lexer, "a name");
+        return bc_sim_unexpected(lexer, "a name");
     bc_sim_advance(lexer);
     return true;
 }
 
-static bool read_digits(const char *digits, uint64_t base, uint64_t *value) {
-    const char *c = digits;
-    for (*value = 0; *c && strcmp(c, "U") != 0; c++) {
-        uint64_t digit = is_digit(*c) ? (uint64_t)(*c - '0') : (uint64_t)((*c | ' ') - 'a') + 10;
-        if (digit >= base || !is_name_part(*c) || *value > (UINT64_MAX - digit) / base)
-            return false;
-        *value = *value * base + digit;
-    }
-    return c > digits;
+bool bc_sim_refuse_token(const bc_sim_lexer *lexer) {
+    return bc_sim_refuse(lexer, "the simulator does not know `%.*s` here", lexer->text.length, lexer->text.start);
 }
 
-static bool read_literal(const char *text, bc_sim_literal *literal) {
-    int prefix = text[0] == '0' ? text[1] | ' ' : 0;
-    literal->kind = prefix == 'f' ? BC_SIM_SINGLE : prefix == 'd' ? BC_SIM_DOUBLE : BC_SIM_WHOLE;
-    if (prefix == 'f' || prefix == 'd' || prefix == 'x')
-        return read_digits(text + 2, 16, &literal->bits);
-    if (prefix == 'b')
-        return read_digits(text + 2, 2, &literal->bits);
-    if (!strchr(text, '.'))
-        return read_digits(text, text[0] == '0' ? 8 : 10, &literal->bits);
-    double value = 0;
-    bool valid = bc_parse_real(text, &value);
-    literal->kind = BC_SIM_DOUBLE;
-    memcpy(&literal->bits, &value, sizeof value);
-    return valid;
+bool bc_sim_skip_through(bc_sim_lexer *lexer, const char *end) {
+    while (lexer->kind != BC_SIM_END && !bc_sim_span_is(lexer->text, end))
+        bc_sim_advance(lexer);
+    return bc_sim_expect(lexer, end);
 }
 
-bool bc_sim_expect_literal(bc_sim_lexer *lexer, bc_sim_literal *literal) {
-    *literal = (bc_sim_literal){0};
-    bool negative = bc_sim_accept(lexer, "-");
-    char text[80] = "";
-    if (lexer->kind == BC_SIM_NUMBER && lexer->text.length < (int)sizeof text)
-        memcpy(text, lexer->text.start, (size_t)lexer->text.length);
-    if (!read_literal(text, literal))
-        return unexpected(lexer, "a number");
-    if (negative && literal->kind == BC_SIM_WHOLE)
-        literal->bits = -literal->bits;
-    else if (negative)
-        literal->bits ^= UINT64_C(1) << (literal->kind == BC_SIM_SINGLE ? 31 : 63);
-    bc_sim_advance(lexer);
-    return true;
-}
-
-bool bc_sim_expect_count(bc_sim_lexer *lexer, uint32_t *count) {
-    bc_sim_literal literal;
-    *count = 0;
-    if (!bc_sim_expect_literal(lexer, &literal))
-        return false;
-    if (literal.kind != BC_SIM_WHOLE || literal.bits > 1u << 30)
-        return bc_sim_refuse(lexer, "expected a whole number from 0 to 2^30");
-    *count = (uint32_t)literal.bits;
-    return true;
+char *bc_sim_keep_text(bc_pool *pool, bc_sim_span text, bc_sim_fault *fault) {
+    char *copy = bc_pool_format(pool, "%.*s", text.length, text.start);
+    if (!copy)
+        bc_sim_fail(fault, BC_SIM_OUT_OF_MEMORY, "the host has no memory left for the module");
+    return copy;
 }

@@ -1,1 +1,18 @@
-sim_sources += files('decode.c', 'flow.c', 'lexer.c', 'module.c', 'slots.c', 'statement.c', 'symbols.c')
+sim_sources += files(
+  'body.c',
+  'calls.c',
+  'decode.c',
+  'flow.c',
+  'frames.c',
+  'globals.c',
+  'lexer.c',
+  'lines.c',
+  'link.c',
+  'literal.c',
+  'module.c',
+  'names.c',
+  'outline.c',
+  'slots.c',
+  'statement.c',
+  'variables.c',
+)

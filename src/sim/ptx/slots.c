@@ -19,14 +19,15 @@ typedef struct {
 
 typedef struct {
     const bc_sim_flow *flow;
+    bc_sim_registers registers;
     size_t words;      /* in a set of registers */
     uint64_t *live_in; /* a set for each stretch, and then a scratch set */
     life *lives;       /* by register */
     events *events;    /* by instruction */
 } allocator;
 
-static bool is_register(const bc_sim_instruction *op, int operand) {
-    return op->types[operand] != BC_SIM_PRED && op->operands[operand] >= BC_SIM_FIRST_REGISTER;
+static bool is_register(const allocator *a, const bc_sim_instruction *op, int operand) {
+    return op->types[operand] != BC_SIM_PRED && op->operands[operand] >= (int32_t)a->registers.first;
 }
 
 static uint64_t *set_of(const allocator *a, uint32_t stretch) {
@@ -45,9 +46,9 @@ static uint64_t *live_out(const allocator *a, uint32_t stretch) {
 }
 
 /* A write under a guard may not happen, so it does not end the life of the old value. */
-static void step_back(const bc_sim_instruction *op, uint64_t *live) {
+static void step_back(const allocator *a, const bc_sim_instruction *op, uint64_t *live) {
     for (int i = 0; i < op->operand_count; i++) {
-        if (!is_register(op, i))
+        if (!is_register(a, op, i))
             continue;
         uint64_t *word = &live[op->operands[i] / 64], bit = UINT64_C(1) << op->operands[i] % 64;
         if (i >= op->output_count)
@@ -64,7 +65,7 @@ static void find_liveness(const allocator *a) {
         for (uint32_t stretch = flow->count; stretch-- > 0;) {
             uint64_t *live = live_out(a, stretch);
             for (uint32_t pc = flow->stretches[stretch].end; pc-- > flow->stretches[stretch].begin;)
-                step_back(&flow->kernel->code[pc], live);
+                step_back(a, &flow->code[pc], live);
             changed |= memcmp(set_of(a, stretch), live, a->words * sizeof *live) != 0;
             memcpy(set_of(a, stretch), live, a->words * sizeof *live);
         }
@@ -89,9 +90,9 @@ static void measure_lives(const allocator *a) {
     for (uint32_t stretch = 0; stretch < flow->count; stretch++) {
         extend_all(a, set_of(a, stretch), flow->stretches[stretch].begin);
         for (uint32_t pc = flow->stretches[stretch].begin; pc < flow->stretches[stretch].end; pc++) {
-            const bc_sim_instruction *op = &flow->kernel->code[pc];
+            const bc_sim_instruction *op = &flow->code[pc];
             for (int i = 0; i < op->operand_count; i++) {
-                if (is_register(op, i)) {
+                if (is_register(a, op, i)) {
                     extend(&a->lives[op->operands[i]], pc);
                     a->lives[op->operands[i]].wide = op->wide >> i & 1;
                 }
@@ -99,7 +100,7 @@ static void measure_lives(const allocator *a) {
         }
         extend_all(a, live_out(a, stretch), flow->stretches[stretch].end - 1);
     }
-    for (uint32_t number = 0; number < flow->kernel->slot_count; number++) {
+    for (uint32_t number = 0; number < a->registers.end; number++) {
         life *reg = &a->lives[number];
         if (reg->used) {
             reg->next_born = a->events[reg->first].born;
@@ -109,11 +110,10 @@ static void measure_lives(const allocator *a) {
     }
 }
 
-/* The slot freed last is taken first, as it is the likeliest to be in the cache. Returns the number of slots. */
+/* The slot freed last is taken first, as it is the likeliest to be in the cache. Returns the end of the slots. */
 static uint32_t assign_slots(const allocator *a) {
-    bc_sim_kernel *kernel = a->flow->kernel;
-    uint32_t count = BC_SIM_FIRST_REGISTER, freed[2] = {0, 0}; /* narrow, wide */
-    for (uint32_t pc = 0; pc < kernel->length; pc++) {
+    uint32_t count = a->registers.first_slot, freed[2] = {0, 0}; /* narrow, wide */
+    for (uint32_t pc = 0; pc < a->flow->length; pc++) {
         for (uint32_t number = a->events[pc].born; number; number = a->lives[number].next_born) {
             life *reg = &a->lives[number];
             uint32_t donor = freed[reg->wide];
@@ -121,9 +121,9 @@ static uint32_t assign_slots(const allocator *a) {
             count += donor ? 0 : 1 + reg->wide;
             freed[reg->wide] = a->lives[donor].next_free;
         }
-        bc_sim_instruction *op = &kernel->code[pc];
+        bc_sim_instruction *op = &a->flow->code[pc];
         for (int i = 0; i < op->operand_count; i++)
-            if (is_register(op, i))
+            if (is_register(a, op, i))
                 op->operands[i] = (int32_t)a->lives[op->operands[i]].slot;
         for (uint32_t number = a->events[pc].dead; number; number = a->lives[number].next_dead) {
             life *reg = &a->lives[number];
@@ -149,17 +149,16 @@ static bool list_unwritten(const allocator *a, bc_sim_fault *fault) {
     return true;
 }
 
-bool bc_sim_share_slots(const bc_sim_flow *flow, bc_sim_fault *fault) {
-    bc_sim_kernel *kernel = flow->kernel;
-    allocator a = {.flow = flow, .words = kernel->slot_count / 64 + 1};
+bool bc_sim_share_slots(const bc_sim_flow *flow, bc_sim_registers registers, uint32_t *slot_end, bc_sim_fault *fault) {
+    allocator a = {flow, registers, .words = registers.end / 64 + 1};
     a.live_in = bc_sim_new((flow->count + 1) * a.words, sizeof *a.live_in, fault);
-    a.lives = bc_sim_new(kernel->slot_count, sizeof *a.lives, fault);
-    a.events = bc_sim_new(kernel->length, sizeof *a.events, fault);
+    a.lives = bc_sim_new(registers.end, sizeof *a.lives, fault);
+    a.events = bc_sim_new(flow->length, sizeof *a.events, fault);
     bool ok = a.live_in && a.lives && a.events;
     if (ok) {
         find_liveness(&a);
         measure_lives(&a);
-        kernel->slot_count = assign_slots(&a);
+        *slot_end = assign_slots(&a);
         ok = list_unwritten(&a, fault);
     }
     bc_free(a.live_in);

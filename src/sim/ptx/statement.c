@@ -1,8 +1,7 @@
 /* The syntax of one instruction. */
-#include "sim/ptx/parser.h"
+#include "sim/ptx/calls.h"
 
-/* A name or a number. */
-static bool parse_value(bc_sim_parser *parser, bc_sim_operand *operand) {
+bool bc_sim_parse_value(bc_sim_parser *parser, bc_sim_operand *operand) {
     bc_sim_lexer *lexer = &parser->lexer;
     bool negated = bc_sim_accept(lexer, "!");
     *operand = (bc_sim_operand){.form = BC_SIM_LITERAL};
@@ -18,32 +17,36 @@ static bool parse_value(bc_sim_parser *parser, bc_sim_operand *operand) {
     return !negated || operand->form == BC_SIM_PREDICATE || bc_sim_refuse(lexer, "`!` needs a predicate");
 }
 
-/* `value`, `variable+8` or `[value+8]`. */
+static bool add_operand(bc_sim_parser *parser, bc_sim_statement *statement, bc_sim_operand operand) {
+    if (statement->operand_count == BC_SIM_MAX_OPERANDS)
+        return bc_sim_refuse(&parser->lexer, "`%.*s` has too many operands", statement->opcode.length,
+                             statement->opcode.start);
+    statement->operands[statement->operand_count++] = operand;
+    return true;
+}
+
+/* `value`, `variable+8` or `[value+8]`. A vector register stands for its elements, in braces. */
 static bool parse_operand(bc_sim_parser *parser, bc_sim_statement *statement, bool in_braces, bool after_bar) {
     bc_sim_lexer *lexer = &parser->lexer;
-    if (statement->operand_count == BC_SIM_MAX_OPERANDS)
-        return bc_sim_refuse(lexer, "`%.*s` has too many operands", statement->opcode.length, statement->opcode.start);
-    bc_sim_operand *operand = &statement->operands[statement->operand_count++];
+    bc_sim_operand operand;
     bool in_brackets = bc_sim_accept(lexer, "[");
-    if (!parse_value(parser, operand))
+    if (!bc_sim_parse_value(parser, &operand))
         return false;
-    operand->in_brackets = in_brackets;
-    operand->in_braces = in_braces;
-    operand->after_bar = after_bar;
+    operand.in_brackets = in_brackets;
+    operand.in_braces = in_braces || operand.elements;
+    operand.after_bar = after_bar;
 
-    bc_sim_literal offset = {0};
-    bool takes_offset = in_brackets || operand->form == BC_SIM_LITERAL;
-    if (takes_offset && (bc_sim_accept(lexer, "+") || bc_sim_span_is(lexer->text, "-")) &&
-        !bc_sim_expect_literal(lexer, &offset))
+    int32_t offset = 0;
+    if ((in_brackets || operand.form == BC_SIM_LITERAL) && !bc_sim_parse_offset(lexer, &offset))
         return false;
-    if (offset.kind != BC_SIM_WHOLE || (int64_t)offset.bits != (int32_t)offset.bits)
-        return bc_sim_refuse(lexer, "an offset must be a 32-bit integer");
-    if (!in_brackets) {
-        operand->literal.bits += offset.bits;
-        return true;
-    }
-    operand->offset = (int32_t)offset.bits;
-    return bc_sim_expect(lexer, "]");
+    if (in_brackets)
+        operand.offset = offset;
+    else
+        operand.literal.bits += (uint64_t)offset;
+    for (uint32_t i = 0; i == 0 || i < operand.elements; i++)
+        if (!add_operand(parser, statement, bc_sim_element_of(operand, i)))
+            return false;
+    return !in_brackets || bc_sim_expect(lexer, "]");
 }
 
 static bool parse_operands(bc_sim_parser *parser, bc_sim_statement *statement) {
@@ -64,25 +67,77 @@ static bool parse_operands(bc_sim_parser *parser, bc_sim_statement *statement) {
     return true;
 }
 
+void bc_sim_begin_statement(bc_sim_parser *parser) {
+    parser->origin = (bc_sim_origin){parser->lexer, bc_sim_predicate_operand(BC_SIM_TRUE)};
+}
+
+static bool add_instruction(bc_sim_parser *parser, const bc_sim_statement *statement) {
+    const bc_sim_origin *origin = &parser->origin;
+    bc_sim_kernel *kernel = parser->kernel;
+    bc_sim_instruction *op = BC_SIM_APPEND(kernel->code, kernel->length, parser->lexer.fault);
+    if (!op || !bc_sim_decode(parser->isa, &origin->place, statement, kernel, op))
+        return false;
+    op->guard = (uint32_t)origin->guard.index;
+    op->guard_flip = origin->guard.negated ? BC_SIM_ALL_LANES : 0;
+    op->text = origin->place.text.start[0] == '}' ? "ret" : origin->place.text.start;
+    op->source = parser->source;
+    return true;
+}
+
+bool bc_sim_emit(bc_sim_parser *parser, const char *opcode, const bc_sim_operand *operands, int count) {
+    bc_sim_statement statement = {.opcode = bc_sim_span_of(opcode), .operand_count = count};
+    for (int i = 0; i < count; i++)
+        statement.operands[i] = operands[i];
+    return add_instruction(parser, &statement);
+}
+
+/* A .b128 register is a vector of two, so moving one is moving those. */
+static bool add_long_move(bc_sim_parser *parser, const bc_sim_operand *halves) {
+    for (int i = 0; i < 2; i++)
+        if (!BC_SIM_EMIT(parser, "mov.b64", halves[i], halves[2 + i]))
+            return false;
+    return true;
+}
+
+/* The parameters of device functions are in local memory. */
+static bool has_local_parameter(const bc_sim_parser *parser, const bc_sim_statement *statement) {
+    for (const bc_sim_operand *operand = statement->operands; operand < statement->operands + statement->operand_count;
+         operand++)
+        if (operand->in_brackets)
+            return operand->space == BC_SIM_LOCAL || !parser->function->is_kernel;
+    return false;
+}
+
+static bool add_statement(bc_sim_parser *parser, bc_sim_statement *statement) {
+    bc_sim_operand end;
+    if (bc_sim_uses_stack(statement->opcode))
+        return bc_sim_emit_stack_use(parser, statement);
+    if (!parser->function->is_kernel && bc_sim_opcode_is(statement->opcode, "ret"))
+        return bc_sim_use_label(parser, bc_sim_span_of(BC_SIM_RETURN_LABEL), &end) && BC_SIM_EMIT(parser, "bra", end);
+    if (statement->operand_count == 4 && bc_sim_span_is(statement->opcode, "mov.b128"))
+        return add_long_move(parser, statement->operands);
+    statement->local_parameter = has_local_parameter(parser, statement);
+    return add_instruction(parser, statement);
+}
+
 bool bc_sim_parse_instruction(bc_sim_parser *parser) {
     bc_sim_lexer *lexer = &parser->lexer;
-    bc_sim_operand guard = {.form = BC_SIM_PREDICATE, .index = BC_SIM_TRUE};
-    if (bc_sim_accept(lexer, "@") && !parse_value(parser, &guard))
+    bc_sim_operand guard = bc_sim_predicate_operand(BC_SIM_TRUE);
+    bc_sim_begin_statement(parser);
+    if (bc_sim_accept(lexer, "@") && !bc_sim_parse_value(parser, &guard))
         return false;
     if (guard.form != BC_SIM_PREDICATE)
         return bc_sim_refuse(lexer, "`@` needs a predicate");
+    parser->origin = (bc_sim_origin){*lexer, guard};
 
-    bc_sim_lexer place = *lexer;
     bc_sim_statement statement = {0};
-    if (!bc_sim_expect_word(lexer, &statement.opcode) || !bc_sim_check_opcode(parser->isa, &place, statement.opcode) ||
-        !parse_operands(parser, &statement) || !bc_sim_expect(lexer, ";"))
+    bc_sim_span *opcode = &statement.opcode;
+    if (!bc_sim_expect_word(lexer, opcode))
         return false;
-
-    bc_sim_kernel *kernel = parser->kernel;
-    bc_sim_instruction *op = BC_SIM_APPEND(kernel->code, kernel->length, lexer->fault);
-    if (!op || !bc_sim_decode(parser->isa, &place, &statement, kernel, op))
-        return false;
-    op->guard = (uint32_t)guard.index;
-    op->guard_flip = guard.negated ? BC_SIM_ALL_LANES : 0;
-    return true;
+    for (; lexer->kind == BC_SIM_DIRECTIVE; bc_sim_advance(lexer)) /* modifiers may stand apart */
+        opcode->length = (int)(lexer->text.start - opcode->start) + lexer->text.length;
+    if (bc_sim_opcode_is(*opcode, "call"))
+        return bc_sim_parse_call(parser) && bc_sim_expect(lexer, ";");
+    return (bc_sim_uses_stack(*opcode) || bc_sim_check_opcode(parser->isa, &parser->origin.place, *opcode)) &&
+           parse_operands(parser, &statement) && bc_sim_expect(lexer, ";") && add_statement(parser, &statement);
 }
