@@ -31,9 +31,24 @@ sim_library = shared_library(
   sim_sources,
   c_args: sim_arguments + ['-frounding-math'],
   link_with: sim_simd_builds,
+  # It calls its own functions even beside a real driver, and its threads outlive a dlclose.
+  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic', '-Wl,-z,nodelete'),
   dependencies: sim_dependencies,
   gnu_symbol_visibility: 'hidden',
   install: true,
 )
 
+# For LD_LIBRARY_PATH. The folder holds nothing else and is not installed, so it hides a real driver only on request.
+sim_as_driver = custom_target(
+  'sim-as-driver',
+  input: sim_library,
+  output: 'sim',
+  command: [
+    'sh', '-c', 'mkdir -p "$2" && for name in libcuda.so.1 libcuda.so "${1##*/}"; do ln -sf "../${1##*/}" "$2/$name"; done',
+    'sh', '@INPUT@', '@OUTPUT@',
+  ],
+  build_by_default: true,
+)
+
+subdir('bench')
 subdir('tests')

@@ -63,6 +63,17 @@ bc_function bc_library_function(bc_library *library, const char *name) {
     return function;
 }
 
+bc_function bc_own_function(const char *name) {
+    static const char landmark = 0;
+    Dl_info own;
+    void *library = dladdr(&landmark, &own) ? dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    if (!library)
+        return NULL;
+    bc_function function = bc_library_function(library, name);
+    dlclose(library);
+    return function;
+}
+
 bool bc_nvidia_card_installed(void) {
     enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
     const char *bus = "/sys/bus/pci/devices";

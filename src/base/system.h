@@ -20,6 +20,7 @@ typedef void (*bc_function)(void);
 /* Fails with BC_ERR_DEVICE and the loader's own words. Libraries stay loaded: drivers keep threads in them. */
 bc_status bc_library_open(const char *name, bc_library **library, bc_error *err);
 bc_function bc_library_function(bc_library *library, const char *name); /* NULL if it has none */
+bc_function bc_own_function(const char *name); /* exported by the shared library that this code is part of */
 
 /* Whether an NVIDIA display or compute card is on the bus, with or without a driver. */
 bool bc_nvidia_card_installed(void);

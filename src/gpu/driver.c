@@ -73,6 +73,10 @@ static bc_status find_functions(bc_driver *driver, bc_library *library, const ch
 #undef FIND
     driver->cuSimLastError = (const char *(*)(void))bc_library_function(library, "cuSimLastError");
     driver->cuSimSetThreads = (void (*)(int))bc_library_function(library, "cuSimSetThreads");
+    driver->cuSimForget = (int (*)(uint64_t, size_t, bc_cu_stream *))bc_library_function(library, "cuSimForget");
+    void (*set_quiet)(int) = (void (*)(int))bc_library_function(library, "cuSimSetQuiet");
+    if (set_quiet)
+        set_quiet(true); /* its messages become part of ours */
     if (missing)
         return bc_fail(err, BC_ERR_DEVICE, "%s has no %s, so it is too old; install NVIDIA driver 525 or later", path,
                        missing);

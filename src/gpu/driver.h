@@ -79,6 +79,7 @@ typedef struct {
     /* Only the simulator has these. */
     const char *(*cuSimLastError)(void);
     void (*cuSimSetThreads)(int threads);
+    int (*cuSimForget)(uint64_t address, size_t bytes, bc_cu_stream *stream);
 } bc_driver;
 
 /* Loads and initializes NVIDIA's driver. `no_card` is set as in bc_gpu_open. */

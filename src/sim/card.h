@@ -33,11 +33,11 @@ typedef struct {
     uint64_t memory_bytes;
 } bc_sim_card;
 
-/* The card that BARECUDA_SIM_ARCH and BARECUDA_SIM_MEMORY describe. */
-bool bc_sim_card_from_environment(bc_sim_card *card, bc_sim_fault *fault);
+/* The card for a name such as "sm_86", or NULL. With no name, the default one. */
+const bc_sim_card *bc_sim_card_named(const char *name);
 
-/* Looks up a CUdevice_attribute by its number. */
-bool bc_sim_card_attribute(const bc_sim_card *card, int attribute, int *value, bc_sim_fault *fault);
+/* The shared memory that the driver takes from each block. */
+int bc_sim_reserved_shared(const bc_sim_card *card);
 
 /* The largest block whose registers fit. A count of 0, for unknown, sets no limit. */
 uint32_t bc_sim_threads_for_registers(uint32_t registers);

@@ -105,6 +105,11 @@ void *bc_sim_new(size_t count, size_t item_size, bc_sim_fault *fault) {
     return memory;
 }
 
+void *bc_sim_duplicate(const void *bytes, size_t size, bc_sim_fault *fault) {
+    void *copy = bc_sim_new(size < SIZE_MAX ? size + 1 : size, 1, fault);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
 void *bc_sim_append(void *array, size_t *count, size_t item_size, bc_sim_fault *fault) {
     char *items;
     memcpy(&items, array, sizeof items);

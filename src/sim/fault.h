@@ -79,6 +79,9 @@ const char *bc_sim_result_text(int code);
 /* Zeroed host memory, to be released with bc_free(). NULL, with the fault set, if there is none. */
 void *bc_sim_new(size_t count, size_t item_size, bc_sim_fault *fault);
 
+/* The same, holding a copy of the bytes and then a NUL. */
+void *bc_sim_duplicate(const void *bytes, size_t size, bc_sim_fault *fault);
+
 /* Adds a zeroed item to an array that gets all its memory from this function, and returns the item. `array` is the
  * address of the array's pointer. NULL, with the fault set and the array intact, if memory is short. */
 void *bc_sim_append(void *array, size_t *count, size_t item_size, bc_sim_fault *fault);

@@ -1,265 +1,285 @@
-/* Initialization, the device and its primary context. */
 #include "sim/driver/context.h"
 
-#include "base/memory.h"
-#include "base/processor.h"
-#include "base/system.h"
-#include "base/thread.h"
-#include "sim/ptx/module.h"
+#include "sim/driver/pinned.h"
+#include "sim/driver/stream.h"
 
-#include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
-enum { DRIVER_VERSION = 13000 };
+enum { KNOWN_FLAGS = 0xFF, API_VERSION = 3020, CACHE_PREFERENCES = 4 };
 
-/* The driver API is a set of free functions, so this much has to be global. */
-static _Atomic(bc_monitor *) lock;
-static bool initialized, checked;
-static bc_sim_profile profile;
-static bc_sim_context primary;
-static uint64_t lifetime = 1; /* counts the times that the primary context has been made afresh */
-static atomic_int wanted_threads;
-static _Thread_local uint64_t current_lifetime; /* of this thread's current context, or 0 */
-static _Thread_local bc_sim_fault last_fault;
+/* By CUlimit: the stack, printf's buffer, the heap, two of the device's runtime, and two of the L2 cache. */
+static const size_t default_limits[BC_SIM_LIMITS] = {1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};
 
-const void *bc_sim_this_thread(void) {
-    return &current_lifetime;
-}
-
-static bool take_lock(void) {
-    if (!lock) {
-        bc_monitor *none = NULL, *made = bc_monitor_create();
-        if (!made)
-            return false;
-        if (!atomic_compare_exchange_strong(&lock, &none, made))
-            bc_monitor_destroy(made);
+bc_sim_memory *bc_sim_memory_of(bc_sim_context *context) {
+    context->memory.capacity = context->card->memory_bytes;
+    for (int i = 0; i < BC_SIM_MAX_CONTEXTS; i++) {
+        const bc_sim_context *other = bc_sim.contexts[i];
+        if (other && other != context && other->device == context->device)
+            context->memory.capacity -= other->memory.used;
     }
-    bc_monitor_enter(lock);
-    return true;
+    return &context->memory;
 }
 
-bool bc_sim_enter(bc_sim_call *call, bc_sim_needs needs) {
-    call->context = &primary;
-    call->fault.code = BC_SIM_OK;
-    call->locked = take_lock();
-    if (!call->locked)
-        return bc_sim_fail(&call->fault, BC_SIM_OUT_OF_MEMORY, "the host has no memory left for the simulator");
-    if (needs >= BC_SIM_NEEDS_DRIVER && !initialized)
-        return bc_sim_fail(&call->fault, BC_SIM_NOT_INITIALIZED, "cuInit has not succeeded");
-    if (needs >= BC_SIM_NEEDS_CONTEXT && current_lifetime != lifetime)
-        return bc_sim_fail(&call->fault, BC_SIM_INVALID_CONTEXT, "this thread has no context; call cuCtxSetCurrent");
-    if (needs >= BC_SIM_NEEDS_HEALTH && primary.device.fault.code) {
-        call->fault = primary.device.fault;
-        return false;
+static void dismantle(bc_sim_context *context) {
+    for (size_t i = bc_sim.object_count; i-- > 0;)
+        if (i < bc_sim.object_count && bc_sim.objects[i]->context == context)
+            bc_sim_destroy(bc_sim.objects[i]);
+    bc_sim_timeline_leave(&bc_sim.timeline, context);
+    bc_sim_unpin_all(context);
+    bc_sim_memory_free_all(&context->memory);
+    for (int i = 0; i < BC_SIM_MAX_CONTEXTS; i++)
+        if (bc_sim.contexts[i] == context)
+            bc_sim.contexts[i] = NULL;
+    bc_free(context);
+}
+
+static bc_sim_context *open_context(bc_sim_call *call, CUcontext handle, CUdevice device, unsigned flags) {
+    int place = 0;
+    while (place < BC_SIM_MAX_CONTEXTS && bc_sim.contexts[place])
+        place++;
+    if (place == BC_SIM_MAX_CONTEXTS) {
+        bc_sim_fail(&call->fault, BC_SIM_OUT_OF_MEMORY, "the simulator holds at most %d contexts", BC_SIM_MAX_CONTEXTS);
+        return NULL;
     }
-    if (needs >= BC_SIM_NEEDS_CONTEXT && wanted_threads > 0)
-        primary.device.threads = wanted_threads;
-    return true;
-}
-
-CUresult bc_sim_leave(bc_sim_call *call) {
-    if (call->locked)
-        bc_monitor_leave(lock);
-    if (call->fault.code != BC_SIM_OK && call->fault.code != BC_SIM_NOT_READY)
-        last_fault = call->fault;
-    return (CUresult)call->fault.code;
-}
-
-void *bc_sim_create(bc_sim_call *call, bc_sim_object_kind kind, size_t size) {
-    bc_sim_object *object = bc_sim_new(1, size, &call->fault);
-    if (object) {
-        *object = (bc_sim_object){kind, call->context->objects};
-        call->context->objects = object;
-    }
-    return object;
-}
-
-void *bc_sim_find(bc_sim_call *call, bc_sim_object_kind kind, const void *handle) {
-    for (bc_sim_object *object = call->context->objects; object; object = object->next)
-        if (object == handle && object->kind == kind)
-            return object;
-    bc_sim_fail(&call->fault, BC_SIM_INVALID_HANDLE, "a handle was never made, was destroyed, or is of another kind");
+    bc_sim_context *context = bc_sim.contexts[place] = bc_sim_new(1, sizeof *context, &call->fault);
+    if (!context)
+        return NULL;
+    *context = (bc_sim_context){handle, device, &bc_sim.settings.devices[device].card, .flags = flags};
+    memcpy(context->limits, default_limits, sizeof default_limits);
+    context->memory.checked = bc_sim.settings.checked;
+    context->memory.stretches_before = BC_SIM_FIRST_STRETCH + (uint64_t)place * BC_SIM_STRETCHES_PER_CONTEXT;
+    context->legacy_stream = bc_sim_stream_open(context, true, "the legacy stream", &call->fault);
+    if (context->legacy_stream && bc_sim_map_pinned(context, &call->fault))
+        return context;
+    dismantle(context);
     return NULL;
 }
 
-void bc_sim_destroy(bc_sim_context *context, bc_sim_object *object) {
-    bc_sim_object **link = &context->objects;
-    while (*link != object)
-        link = &(*link)->next;
-    *link = object->next;
-    if (object->kind == BC_SIM_MODULE) {
-        bc_sim_module_unload(&((bc_sim_loaded_module *)object)->module, &context->device.memory);
-    } else if (object->kind == BC_SIM_STREAM || object->kind == BC_SIM_CLOSED_STREAM) {
-        bc_sim_stream *stream = (bc_sim_stream *)object;
-        bc_sim_queue_clear(&stream->queue);
-        if (stream->own_capture.graph)
-            bc_sim_graph_release(stream->own_capture.graph);
-    } else if (object->kind == BC_SIM_PINNED) {
-        bc_free_aligned(((bc_sim_pinned *)object)->bytes);
-    } else if (object->kind != BC_SIM_EVENT) {
-        bc_sim_graph_release(((bc_sim_graph_handle *)object)->graph);
-    }
-    bc_free(object);
-}
-
-const char *cuSimLastError(void) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_NOTHING) && primary.device.fault.code)
-        last_fault = primary.device.fault;
-    bc_sim_leave(&call);
-    return last_fault.message;
-}
-
-void cuSimSetThreads(int threads) {
-    wanted_threads = threads > 0 ? threads : bc_processor_cores();
-}
-
-void cuSimSetQuiet(int quiet) {
-    (void)quiet;
-}
-
-int cuSimLastCounters(bc_sim_counters *counters, size_t bytes) {
-    memcpy(counters, &profile.last, bytes);
-    return BC_SIM_OK;
-}
-
-void cuSimOnLaunch(bc_sim_launch_listener *listener, void *user) {
-    profile.listener = listener;
-    profile.user = user;
-}
-
-CUresult cuInit(unsigned flags) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_NOTHING) && bc_sim_require(&call, flags == 0, "cuInit takes no flags") &&
-        primary.references == 0) {
-        last_fault.message[0] = '\0';
-        const char *checks = bc_environment("BARECUDA_SIM_CHECKS");
-        checked = !checks || strcmp(checks, "fast") != 0;
-        initialized = bc_sim_profile_open(&profile, &call.fault) &&
-                      bc_sim_card_from_environment(&primary.card, &call.fault) &&
-                      bc_sim_isa_choose(&primary.isa, &call.fault);
-    }
-    return bc_sim_leave(&call);
-}
-
-CUresult cuDriverGetVersion(int *version) {
-    if (!version)
-        return BC_SIM_INVALID_VALUE;
-    *version = DRIVER_VERSION;
-    return BC_SIM_OK;
-}
-
-CUresult cuGetErrorName(CUresult code, const char **name) {
-    if (name)
-        *name = bc_sim_result_name(code);
-    return name && *name ? BC_SIM_OK : BC_SIM_INVALID_VALUE;
-}
-
-CUresult cuGetErrorString(CUresult code, const char **text) {
-    if (text)
-        *text = bc_sim_result_text(code);
-    return text && *text ? BC_SIM_OK : BC_SIM_INVALID_VALUE;
-}
-
-/* Enters a call that is about a device and has somewhere to put its answer. */
-static bool enter_device(bc_sim_call *call, CUdevice device, const void *answer) {
-    if (!bc_sim_enter(call, BC_SIM_NEEDS_DRIVER) || !bc_sim_require(call, answer, "the answer's pointer is NULL"))
+/* Its work is finished first. The call fails with a fault that nobody has heard of, but the context goes anyway. */
+static bool close_context(bc_sim_call *call, bc_sim_context *context) {
+    if (!context)
+        return true;
+    call->context = context;
+    if (!bc_sim_wait_for_context(call) && context->fault.code != call->fault.code)
         return false;
-    return device == 0 || bc_sim_fail(&call->fault, BC_SIM_INVALID_DEVICE, "the simulator has only device 0");
+    if (context->fault_shown)
+        call->fault.code = BC_SIM_OK;
+    call->context = NULL;
+    dismantle(context);
+    return true;
 }
 
-CUresult cuDeviceGetCount(int *count) {
-    bc_sim_call call;
-    if (enter_device(&call, 0, count))
-        *count = 1;
-    return bc_sim_leave(&call);
+static CUcontext primary_handle(CUdevice device) {
+    return bc_sim_pointer((uint64_t)(1 + device) << BC_SIM_PART_BITS);
 }
 
-CUresult cuDeviceGet(CUdevice *device, int ordinal) {
-    bc_sim_call call;
-    if (enter_device(&call, ordinal, device))
-        *device = ordinal;
-    return bc_sim_leave(&call);
+bc_sim_context *bc_sim_primary_context(bc_sim_call *call, CUdevice device) {
+    if (!bc_sim_check_device(call, device))
+        return NULL;
+    bc_sim_context *context = bc_sim_context_of(primary_handle(device));
+    return context ? context : open_context(call, primary_handle(device), device, bc_sim.primaries[device].flags);
 }
 
-CUresult cuDeviceGetName(char *name, int capacity, CUdevice device) {
-    bc_sim_call call;
-    if (enter_device(&call, device, name) && bc_sim_require(&call, capacity > 0, "there is no room for the name"))
-        (void)snprintf(name, (size_t)capacity, "%s", primary.card.name);
-    return bc_sim_leave(&call);
-}
-
-CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
-    bc_sim_call call;
-    if (enter_device(&call, device, value))
-        bc_sim_card_attribute(&primary.card, attribute, value, &call.fault);
-    return bc_sim_leave(&call);
-}
-
-CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
-    bc_sim_call call;
-    if (enter_device(&call, device, bytes))
-        *bytes = primary.card.memory_bytes;
-    return bc_sim_leave(&call);
-}
-
-static bool open_context(bc_sim_call *call) {
-    primary.device = (bc_sim_device){.memory.capacity = primary.card.memory_bytes,
-                                     .memory.checked = checked,
-                                     .threads = bc_processor_cores(),
-                                     .profile = &profile};
-    primary.legacy_stream = bc_sim_create(call, BC_SIM_STREAM, sizeof(bc_sim_stream));
-    return primary.legacy_stream != NULL;
-}
-
-/* Work that nobody has waited for is dropped: nothing could see its results. */
-static void close_context(void) {
-    while (primary.objects)
-        bc_sim_destroy(&primary, primary.objects);
-    bc_sim_memory_free_all(&primary.device.memory);
-    primary.device.fault.code = BC_SIM_OK;
-    lifetime++;
+static bool retain(bc_sim_call *call, CUcontext *handle, CUdevice device) {
+    if (!bc_sim_given(call, handle) || !bc_sim_primary_context(call, device))
+        return false;
+    bc_sim.primaries[device].references++;
+    *handle = primary_handle(device);
+    return true;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    bc_sim_call call;
-    if (enter_device(&call, device, context) && (primary.references > 0 || open_context(&call))) {
-        primary.references++;
-        *context = &primary;
-    }
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(DRIVER, retain(call, context, device));
 }
 
-static bool check_retained(bc_sim_call *call, CUcontext context) {
-    return (context == &primary && primary.references > 0) ||
-           bc_sim_fail(&call->fault, BC_SIM_INVALID_CONTEXT, "the context is not retained");
+static bool release(bc_sim_call *call, CUdevice device) {
+    if (bc_sim.primaries[device].references == 0)
+        return BC_SIM_REFUSE(call, INVALID_CONTEXT, "the primary context of device %d is not retained", device);
+    return --bc_sim.primaries[device].references > 0 || close_context(call, bc_sim_context_of(primary_handle(device)));
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-    bc_sim_call call;
-    if (enter_device(&call, device, &primary) && check_retained(&call, &primary) && --primary.references == 0)
-        close_context();
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(DRIVER, bc_sim_check_device(call, device) && release(call, device));
+}
+
+static bool reset(bc_sim_call *call, CUdevice device) {
+    return close_context(call, bc_sim_context_of(primary_handle(device))) &&
+           (bc_sim.primaries[device].references == 0 || bc_sim_primary_context(call, device));
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
+    BC_SIM_CALL(DRIVER, bc_sim_check_device(call, device) && reset(call, device));
+}
+
+static bool check_flags(bc_sim_call *call, unsigned flags) {
+    return bc_sim_require(call, flags <= KNOWN_FLAGS, "a context has no such flags");
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
+    BC_SIM_CALL(DRIVER, bc_sim_check_device(call, device) && check_flags(call, flags) &&
+                            BC_SIM_ANSWER(call, &bc_sim.primaries[device].flags, flags));
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+    BC_SIM_CALL(DRIVER, bc_sim_check_device(call, device) &&
+                            BC_SIM_ANSWER(call, flags, bc_sim.primaries[device].flags) &&
+                            BC_SIM_ANSWER(call, active, bc_sim_context_of(primary_handle(device)) != NULL));
+}
+
+static CUcontext current(void) {
+    return bc_sim_thread.depth ? bc_sim_thread.stack[bc_sim_thread.depth - 1] : NULL;
+}
+
+/* Makes the call about the context with this handle, NULL being the current one. */
+static bool turn_to(bc_sim_call *call, CUcontext handle) {
+    call->context = handle ? bc_sim_context_of(handle) : call->context;
+    return call->context ||
+           BC_SIM_REFUSE(call, INVALID_CONTEXT, "the context was destroyed, or never made or retained");
+}
+
+static bool has_room_on_stack(bc_sim_call *call) {
+    return bc_sim_thread.depth < BC_SIM_STACK_DEPTH ||
+           BC_SIM_REFUSE(call, OUT_OF_MEMORY, "this thread has pushed %d contexts and popped none", BC_SIM_STACK_DEPTH);
+}
+
+static bool push(bc_sim_call *call, CUcontext handle) {
+    if (!bc_sim_given(call, handle) || !turn_to(call, handle) || !has_room_on_stack(call))
+        return false;
+    bc_sim_thread.stack[bc_sim_thread.depth++] = handle;
+    return true;
+}
+
+static bool pop(bc_sim_call *call, CUcontext *handle) {
+    if (!current())
+        return BC_SIM_REFUSE(call, INVALID_CONTEXT, "this thread has no current context to pop");
+    if (handle)
+        *handle = current();
+    bc_sim_thread.depth--;
+    return true;
+}
+
+static bool replace_current(bc_sim_call *call, CUcontext handle) {
+    return (!handle || turn_to(call, handle)) && (!current() || pop(call, NULL)) && (!handle || push(call, handle));
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context) {
+    BC_SIM_CALL(DRIVER, push(call, context));
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context) {
+    BC_SIM_CALL(DRIVER, pop(call, context));
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_DRIVER) && (!context || check_retained(&call, context)))
-        current_lifetime = context ? lifetime : 0;
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(DRIVER, replace_current(call, context));
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    bc_sim_call call;
-    if (enter_device(&call, 0, context))
-        *context = current_lifetime == lifetime ? &primary : NULL;
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(DRIVER, BC_SIM_ANSWER(call, context, current()));
+}
+
+static bool create(bc_sim_call *call, CUcontext *handle, bool special, unsigned flags, CUdevice device) {
+    if (special)
+        return BC_SIM_LACKS(call, "contexts with an affinity, or shared with graphics");
+    if (!bc_sim_given(call, handle) || !bc_sim_check_device(call, device) || !check_flags(call, flags) ||
+        !has_room_on_stack(call))
+        return false;
+    const bc_sim_context *context = open_context(call, bc_sim_new_handle(), device, flags);
+    return context && push(call, *handle = context->handle);
+}
+
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
+    BC_SIM_CALL(DRIVER, create(call, context, false, flags, device));
+}
+
+CUresult cuCtxCreate_v3(CUcontext *context, const void *affinities, int count, unsigned flags, CUdevice device) {
+    BC_SIM_CALL(DRIVER, create(call, context, affinities && count > 0, flags, device));
+}
+
+CUresult cuCtxCreate_v4(CUcontext *context, const CUctxCreateParams *options, unsigned flags, CUdevice device) {
+    BC_SIM_CALL(DRIVER,
+                create(call, context, options && (options->affinity_count > 0 || options->graphics), flags, device));
+}
+
+static bool destroy(bc_sim_call *call, CUcontext handle) {
+    if (!bc_sim_given(call, handle) || !turn_to(call, handle))
+        return false;
+    if (handle == primary_handle(call->context->device))
+        return BC_SIM_REFUSE(call, INVALID_CONTEXT, "a primary context is released, not destroyed");
+    return close_context(call, call->context) && (current() != handle || pop(call, NULL));
+}
+
+CUresult cuCtxDestroy_v2(CUcontext context) {
+    BC_SIM_CALL(DRIVER, destroy(call, context));
+}
+
+static bool synchronize(bc_sim_call *call) {
+    return bc_sim_check_context_is_not_capturing(call) && bc_sim_wait_for_context(call);
 }
 
 CUresult cuCtxSynchronize(void) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) && bc_sim_check_no_capture(&call, true, "cuCtxSynchronize"))
-        bc_sim_wait_for_all(&call);
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(HEALTH, synchronize(call));
+}
+
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+    BC_SIM_CALL(DRIVER, turn_to(call, context) && synchronize(call));
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    BC_SIM_CALL(CONTEXT, BC_SIM_ANSWER(call, device, call->context->device));
+}
+
+CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext context) {
+    BC_SIM_CALL(DRIVER, turn_to(call, context) && BC_SIM_ANSWER(call, device, call->context->device));
+}
+
+CUresult cuCtxGetId(CUcontext context, uint64_t *id) {
+    BC_SIM_CALL(DRIVER, turn_to(call, context) &&
+                            BC_SIM_ANSWER(call, id, (uintptr_t)call->context->legacy_stream->object.handle));
+}
+
+CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {
+    BC_SIM_CALL(DRIVER, turn_to(call, context) && BC_SIM_ANSWER(call, version, API_VERSION));
+}
+
+CUresult cuCtxGetFlags(unsigned *flags) {
+    BC_SIM_CALL(CONTEXT, BC_SIM_ANSWER(call, flags, call->context->flags));
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+    BC_SIM_CALL(CONTEXT, check_flags(call, flags) && BC_SIM_ANSWER(call, &call->context->flags, flags));
+}
+
+static bool check_limit(bc_sim_call *call, int limit) {
+    return (limit >= 0 && limit < BC_SIM_LIMITS) ||
+           BC_SIM_REFUSE(call, UNSUPPORTED_LIMIT, "there is no limit %d", limit);
+}
+
+CUresult cuCtxGetLimit(size_t *value, int limit) {
+    BC_SIM_CALL(CONTEXT, check_limit(call, limit) && BC_SIM_ANSWER(call, value, call->context->limits[limit]));
+}
+
+CUresult cuCtxSetLimit(int limit, size_t value) {
+    BC_SIM_CALL(HEALTH, check_limit(call, limit) && BC_SIM_ANSWER(call, &call->context->limits[limit], value));
+}
+
+CUresult cuCtxGetCacheConfig(int *preference) {
+    BC_SIM_CALL(CONTEXT, BC_SIM_ANSWER(call, preference, call->context->cache_preference));
+}
+
+CUresult cuCtxSetCacheConfig(int preference) {
+    BC_SIM_CALL(CONTEXT,
+                bc_sim_require(call, preference >= 0 && preference < CACHE_PREFERENCES, "no such preference") &&
+                    BC_SIM_ANSWER(call, &call->context->cache_preference, preference));
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+    BC_SIM_CALL(CONTEXT, (!least || BC_SIM_ANSWER(call, least, BC_SIM_LEAST_PRIORITY)) &&
+                             (!greatest || BC_SIM_ANSWER(call, greatest, BC_SIM_GREATEST_PRIORITY)));
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+    BC_SIM_CALL(CONTEXT, bc_sim_require(call, peer && flags == 0, "no peer, or unknown flags") &&
+                             BC_SIM_REFUSE(call, PEER_ACCESS_UNSUPPORTED,
+                                           "a kernel cannot reach another simulated card; copy with cuMemcpyPeer"));
 }

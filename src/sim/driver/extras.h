@@ -33,6 +33,9 @@ void cuSimSetThreads(int threads);
 /* The first `bytes` of the counters of the last launch that ran. Synchronize first: work runs when it is waited for. */
 int cuSimLastCounters(bc_sim_counters *counters, size_t bytes);
 
+/* In stream order, poisons device memory and makes it count as unwritten again. A capture takes it as a node. */
+int cuSimForget(uint64_t address, size_t bytes, void *stream);
+
 /* The name of a field of bc_sim_counters; NULL past the last. */
 const char *cuSimCounterName(int index);
 

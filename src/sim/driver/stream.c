@@ -1,239 +1,213 @@
-/* Streams and events. */
-#include "sim/driver/context.h"
+#include "sim/driver/stream.h"
 
-enum { STREAM_NON_BLOCKING = 1, EVENT_BLOCKING_SYNC = 1, EVENT_DISABLE_TIMING = 2 };
+enum { NON_BLOCKING = 1, LEGACY_HANDLE = 1, PER_THREAD_HANDLE = 2 };
 
-/* A card's queues are finite too: past this, the host waits. */
-enum { MAX_QUEUED = 1024 };
+/* Its track lives on until the work in it is done. */
+static void release(bc_sim_object *object) {
+    bc_sim_stream *stream = (bc_sim_stream *)object;
+    if (stream->capture)
+        bc_sim_capture_close(stream->capture);
+    bc_sim_track_of(stream)->open = false;
+}
 
-static bc_sim_stream *as_stream(bc_sim_object *object) {
-    return object->kind == BC_SIM_STREAM || object->kind == BC_SIM_CLOSED_STREAM ? (bc_sim_stream *)object : NULL;
+const bc_sim_object_kind bc_sim_stream_kind = {"stream", release};
+
+bc_sim_stream *bc_sim_stream_open(bc_sim_context *context, bool blocking, const char *name, bc_sim_fault *fault) {
+    size_t number;
+    if (!bc_sim_timeline_open(&bc_sim.timeline, context, &number, fault))
+        return NULL;
+    bc_sim_track *track = &bc_sim.timeline.tracks[number];
+    bc_sim_stream *stream = bc_sim_create(&bc_sim_stream_kind, sizeof *stream, context, fault);
+    track->open = stream != NULL;
+    track->blocking = blocking;
+    if (name)
+        (void)snprintf(track->name, sizeof track->name, "%s", name);
+    else
+        (void)snprintf(track->name, sizeof track->name, "%sstream %d", blocking ? "" : "non-blocking ",
+                       ++context->streams_made);
+    if (stream)
+        stream->track = number;
+    return stream;
+}
+
+static bc_sim_stream *own_default_stream(bc_sim_call *call) {
+    for (size_t i = 0; i < bc_sim.object_count; i++) {
+        bc_sim_object *object = bc_sim.objects[i];
+        if (object->kind == &bc_sim_stream_kind && object->context == call->context &&
+            ((bc_sim_stream *)object)->thread == bc_sim_thread.id)
+            return (bc_sim_stream *)object;
+    }
+    bc_sim_stream *stream = bc_sim_stream_open(call->context, true, "a thread's default stream", &call->fault);
+    if (stream)
+        stream->thread = bc_sim_thread.id;
+    return stream;
 }
 
 bc_sim_stream *bc_sim_find_stream(bc_sim_call *call, CUstream handle) {
-    return handle ? bc_sim_find(call, BC_SIM_STREAM, handle) : call->context->legacy_stream;
+    if ((uintptr_t)handle == PER_THREAD_HANDLE || (!handle && bc_sim_thread.own_default_stream))
+        return own_default_stream(call);
+    if ((uintptr_t)handle <= LEGACY_HANDLE)
+        return call->context->legacy_stream;
+    bc_sim_stream *stream = bc_sim_find(call, &bc_sim_stream_kind, handle);
+    if (stream)
+        call->context = stream->object.context;
+    return stream;
 }
 
-bool bc_sim_wait(bc_sim_call *call, bc_sim_moment moment) {
-    if (bc_sim_run_until(&call->context->device, moment))
-        return true;
-    call->fault = call->context->device.fault;
-    return false;
-}
-
-bool bc_sim_wait_for_all(bc_sim_call *call) {
-    for (bc_sim_object *object = call->context->objects; object; object = object->next)
-        if (as_stream(object) && !bc_sim_wait(call, bc_sim_queue_end(&as_stream(object)->queue)))
+/* Moves a clock past the work on the context's tracks, or on the blocking ones alone. */
+static bool join_tracks(bc_sim_call *call, bc_sim_clock *clock, bool all) {
+    for (size_t i = 0; i < bc_sim.timeline.count; i++) {
+        const bc_sim_track *track = &bc_sim.timeline.tracks[i];
+        if (track->context == call->context && (all || track->blocking) &&
+            !bc_sim_clock_join(clock, &track->clock, &call->fault))
             return false;
+    }
     return true;
 }
 
 /* The legacy stream and the blocking streams each wait for what the other side already holds. */
-static bool order_with_legacy(bc_sim_call *call, bc_sim_stream *stream) {
-    bc_sim_stream *legacy = call->context->legacy_stream;
-    for (bc_sim_object *object = call->context->objects; object; object = object->next) {
-        bc_sim_stream *other = as_stream(object);
-        if (!other || !(stream == legacy ? other->blocking : stream->blocking && other == legacy))
-            continue;
-        if (other->capture)
-            return bc_sim_spoil(call, other->capture, BC_SIM_CAPTURE_IMPLICIT, "using the legacy stream");
-        bc_sim_work wait = {BC_SIM_WAIT, .awaited = bc_sim_queue_end(&other->queue)};
-        if (!bc_sim_has_passed(wait.awaited) && !bc_sim_queue_push(&stream->queue, wait, &call->fault))
-            return false;
-    }
-    return true;
+bool bc_sim_make_ready(bc_sim_call *call, bc_sim_stream *stream) {
+    if (stream->capture)
+        return bc_sim_check_sound(call, stream->capture);
+    bc_sim_track *track = bc_sim_track_of(stream);
+    const bc_sim_stream *legacy = call->context->legacy_stream;
+    if (stream == legacy)
+        return bc_sim_check_legacy_use(call) && join_tracks(call, &track->clock, false);
+    return !track->blocking || bc_sim_clock_join(&track->clock, &bc_sim_track_of(legacy)->clock, &call->fault);
 }
 
-static bool make_ready(bc_sim_call *call, bc_sim_stream *stream) {
-    if (stream->capture)
-        return !stream->capture->spoilt ||
-               bc_sim_fail(&call->fault, BC_SIM_CAPTURE_INVALIDATED, "an earlier error spoilt the capture");
-    bc_sim_moment end = bc_sim_queue_end(&stream->queue);
-    end.position -= end.position < MAX_QUEUED ? end.position : MAX_QUEUED;
-    return bc_sim_wait(call, end) && order_with_legacy(call, stream);
+static bool capture_work(bc_sim_call *call, bc_sim_stream *stream, bc_sim_work work) {
+    bc_sim_dag *dag = stream->capture->dag;
+    if (!bc_sim_dag_add(dag, work, &stream->tail, &call->fault))
+        return false;
+    bc_sim_node_set_clear(&stream->tail);
+    return bc_sim_node_set_add(&stream->tail, (uint32_t)dag->count - 1, &call->fault);
 }
 
 bool bc_sim_submit(bc_sim_call *call, bc_sim_stream *stream, bc_sim_work work) {
-    if (!make_ready(call, stream)) {
+    work.origin = call->function;
+    if (!stream || !bc_sim_make_ready(call, stream)) {
         bc_sim_work_release(&work);
         return false;
     }
-    return bc_sim_queue_push(stream->capture ? stream->branch : &stream->queue, work, &call->fault);
+    if (stream->capture)
+        return capture_work(call, stream, work);
+    return bc_sim_timeline_push(&bc_sim.timeline, stream->track, work, &call->fault) && bc_sim_check_health(call);
 }
 
-/* The first query finds the work unfinished, as it might on a card, and the next one runs it. */
-static void poll(bc_sim_call *call, bc_sim_moment moment) {
-    if (bc_sim_has_passed(moment) || moment.queue->polled) {
-        bc_sim_wait(call, moment);
-    } else {
-        moment.queue->polled = true;
-        bc_sim_fail(&call->fault, BC_SIM_NOT_READY, "the work has not finished");
-    }
+bool bc_sim_wait(bc_sim_call *call, const bc_sim_clock *moment) {
+    return bc_sim_timeline_wait(&bc_sim.timeline, moment, &call->fault) && bc_sim_check_health(call);
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) &&
-        bc_sim_require(&call, stream && flags <= STREAM_NON_BLOCKING, "cuStreamCreate: bad pointer or flags")) {
-        *stream = bc_sim_create(&call, BC_SIM_STREAM, sizeof **stream);
-        if (*stream)
-            (*stream)->blocking = flags != STREAM_NON_BLOCKING;
-    }
-    return bc_sim_leave(&call);
+bool bc_sim_wait_for_context(bc_sim_call *call) {
+    bc_sim_clock end = {0};
+    bool waited = join_tracks(call, &end, true) && bc_sim_wait(call, &end);
+    bc_sim_clock_clear(&end);
+    return waited;
 }
 
-static bool is_outside_capture(bc_sim_call *call, bc_sim_stream *stream, const char *what) {
-    return stream && (!stream->capture || bc_sim_spoil(call, stream->capture, BC_SIM_CAPTURE_UNSUPPORTED, what));
+bool bc_sim_poll(bc_sim_call *call, const bc_sim_clock *moment, bool *polled) {
+    *polled = !*polled && !bc_sim_clock_includes(&bc_sim.timeline.known, moment);
+    return *polled ? BC_SIM_REFUSE(call, NOT_READY, "the work has not finished") : bc_sim_wait(call, moment);
 }
 
-CUresult cuStreamDestroy_v2(CUstream stream) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_CONTEXT) &&
-        is_outside_capture(&call, bc_sim_find(&call, BC_SIM_STREAM, stream), "destroying the stream"))
-        stream->object.kind = BC_SIM_CLOSED_STREAM;
-    return bc_sim_leave(&call);
+/* Asking after the legacy stream is asking after the blocking streams too. */
+static bool may_ask_after(bc_sim_call *call, bc_sim_stream *stream) {
+    return stream && bc_sim_check_stream_is_not_capturing(call, stream) &&
+           (stream != call->context->legacy_stream || bc_sim_make_ready(call, stream));
 }
 
-/* Enters a call that asks after a stream, and finds the moment at which the stream will be idle. */
-static bool enter_stream(bc_sim_call *call, CUstream handle, bc_sim_moment *idle) {
-    bc_sim_stream *stream = bc_sim_enter(call, BC_SIM_NEEDS_HEALTH) ? bc_sim_find_stream(call, handle) : NULL;
-    if (!is_outside_capture(call, stream, "waiting for the stream") || (!handle && !order_with_legacy(call, stream)))
-        return false;
-    *idle = bc_sim_queue_end(&stream->queue);
-    return true;
-}
-
-CUresult cuStreamQuery(CUstream stream) {
-    bc_sim_call call;
-    bc_sim_moment idle;
-    if (enter_stream(&call, stream, &idle))
-        poll(&call, idle);
-    return bc_sim_leave(&call);
+bool bc_sim_wait_for_stream(bc_sim_call *call, bc_sim_stream *stream) {
+    return may_ask_after(call, stream) && bc_sim_wait(call, &bc_sim_track_of(stream)->clock);
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-    bc_sim_call call;
-    bc_sim_moment idle;
-    if (enter_stream(&call, stream, &idle))
-        bc_sim_wait(&call, idle);
-    return bc_sim_leave(&call);
+    BC_SIM_CALL(HEALTH, bc_sim_wait_for_stream(call, bc_sim_find_stream(call, stream)));
 }
 
-/* Waiting for a captured event is how a stream joins a capture. */
-static bool join_capture(bc_sim_call *call, bc_sim_stream *stream, bc_sim_capture *capture) {
-    bc_sim_graph *graph = capture->graph;
-    if (stream == call->context->legacy_stream)
-        return bc_sim_spoil(call, capture, BC_SIM_CAPTURE_IMPLICIT, "using the legacy stream");
-    if (graph->branch_count == BC_SIM_MAX_BRANCHES)
-        return bc_sim_spoil(call, capture, BC_SIM_NOT_SUPPORTED, "forking to more than 32 streams");
-    stream->capture = capture;
-    stream->branch = &graph->branches[graph->branch_count++];
-    stream->branch->replayed = true;
+static bool query(bc_sim_call *call, bc_sim_stream *stream) {
+    return may_ask_after(call, stream) && bc_sim_poll(call, &bc_sim_track_of(stream)->clock, &stream->polled);
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+    BC_SIM_CALL(HEALTH, query(call, bc_sim_find_stream(call, stream)));
+}
+
+static bool create(bc_sim_call *call, CUstream *handle, unsigned flags, int priority) {
+    if (!bc_sim_given(call, handle) || !bc_sim_require(call, flags <= NON_BLOCKING, "a stream has no such flags"))
+        return false;
+    bc_sim_stream *stream = bc_sim_stream_open(call->context, flags != NON_BLOCKING, NULL, &call->fault);
+    if (!stream)
+        return false;
+    stream->priority = (int)bc_max(BC_SIM_GREATEST_PRIORITY, bc_min(priority, BC_SIM_LEAST_PRIORITY));
+    *handle = stream->object.handle;
     return true;
 }
 
-static bool wait_for_event(bc_sim_call *call, bc_sim_stream *stream, const bc_sim_event *event) {
-    if (event->captured && !event->capture)
-        return bc_sim_fail(&call->fault, BC_SIM_INVALID_VALUE, "the event was recorded in a capture that has ended");
-    if (event->capture && !stream->capture && !join_capture(call, stream, event->capture))
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    BC_SIM_CALL(HEALTH, create(call, stream, flags, 0));
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
+    BC_SIM_CALL(HEALTH, create(call, stream, flags, priority));
+}
+
+/* A stream that only joined a capture may go before the capture ends. */
+static bool destroy(bc_sim_call *call, bc_sim_stream *stream) {
+    if (!stream ||
+        (stream->capture && stream->capture->origin == stream && !bc_sim_check_stream_is_not_capturing(call, stream)))
         return false;
-    if (event->moment.queue && stream->capture != event->capture)
-        return bc_sim_spoil(call, stream->capture, event->capture ? BC_SIM_CAPTURE_MERGE : BC_SIM_CAPTURE_ISOLATION,
-                            "waiting for an event from outside");
-    return bc_sim_submit(call, stream, (bc_sim_work){BC_SIM_WAIT, .awaited = event->moment});
+    stream->capture = NULL;
+    bc_sim_node_set_clear(&stream->tail);
+    bc_sim_destroy(&stream->object);
+    return true;
 }
 
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-    bc_sim_call call;
-    bc_sim_stream *found = bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) ? bc_sim_find_stream(&call, stream) : NULL;
-    if (found && bc_sim_find(&call, BC_SIM_EVENT, event) &&
-        bc_sim_require(&call, flags == 0, "the simulator's cuStreamWaitEvent takes no flags"))
-        wait_for_event(&call, found, event);
-    return bc_sim_leave(&call);
+CUresult cuStreamDestroy_v2(CUstream stream) {
+    BC_SIM_CALL(DRIVER, destroy(call, bc_sim_find(call, &bc_sim_stream_kind, stream)));
 }
 
-CUresult cuEventCreate(CUevent *event, unsigned flags) {
-    bc_sim_call call;
-    bool known_flags = flags <= (EVENT_BLOCKING_SYNC | EVENT_DISABLE_TIMING);
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) &&
-        bc_sim_require(&call, event && known_flags, "cuEventCreate: bad pointer or flags")) {
-        *event = bc_sim_create(&call, BC_SIM_EVENT, sizeof **event);
-        if (*event)
-            (*event)->timed = !(flags & EVENT_DISABLE_TIMING);
-    }
-    return bc_sim_leave(&call);
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+    const bc_sim_stream *found;
+    BC_SIM_CALL(CONTEXT, (found = bc_sim_find_stream(call, stream)) &&
+                             BC_SIM_ANSWER(call, flags, bc_sim_track_of(found)->blocking ? 0 : NON_BLOCKING));
 }
 
-/* A record that is still queued must not write to an event that has since been recorded again, or destroyed. */
-static void forget_record(bc_sim_event *event) {
-    bc_sim_moment moment = event->moment;
-    if (!event->captured && !bc_sim_has_passed(moment))
-        moment.queue->items[moment.position - moment.queue->dropped - 1].seconds = NULL;
-    event->moment = (bc_sim_moment){0};
+CUresult cuStreamGetPriority(CUstream stream, int *priority) {
+    const bc_sim_stream *found;
+    BC_SIM_CALL(CONTEXT, (found = bc_sim_find_stream(call, stream)) && BC_SIM_ANSWER(call, priority, found->priority));
 }
 
-CUresult cuEventDestroy_v2(CUevent event) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_CONTEXT) && bc_sim_find(&call, BC_SIM_EVENT, event)) {
-        forget_record(event);
-        bc_sim_destroy(call.context, &event->object);
-    }
-    return bc_sim_leave(&call);
+CUresult cuStreamGetId(CUstream stream, uint64_t *id) {
+    const bc_sim_stream *found;
+    BC_SIM_CALL(CONTEXT,
+                (found = bc_sim_find_stream(call, stream)) && BC_SIM_ANSWER(call, id, (uintptr_t)found->object.handle));
 }
 
-static void record(bc_sim_call *call, bc_sim_event *event, bc_sim_stream *stream) {
-    bool captured = stream->capture != NULL;
-    if (!(captured ? make_ready(call, stream)
-                   : bc_sim_submit(call, stream, (bc_sim_work){BC_SIM_STAMP, .seconds = &event->seconds})))
-        return;
-    forget_record(event);
-    event->moment = bc_sim_queue_end(captured ? stream->branch : &stream->queue);
-    event->capture = stream->capture;
-    event->captured = captured;
+CUresult cuStreamGetDevice(CUstream stream, CUdevice *device) {
+    BC_SIM_CALL(CONTEXT, bc_sim_find_stream(call, stream) && BC_SIM_ANSWER(call, device, call->context->device));
 }
 
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-    bc_sim_call call;
-    bc_sim_stream *found = bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) ? bc_sim_find_stream(&call, stream) : NULL;
-    if (found && bc_sim_find(&call, BC_SIM_EVENT, event))
-        record(&call, event, found);
-    return bc_sim_leave(&call);
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    BC_SIM_CALL(CONTEXT, bc_sim_find_stream(call, stream) && BC_SIM_ANSWER(call, context, call->context->handle));
 }
 
-/* Whether the host may ask after this event. */
-static bool is_observable(bc_sim_call *call, CUevent event) {
-    if (!bc_sim_find(call, BC_SIM_EVENT, event))
-        return false;
-    if (event->capture)
-        return bc_sim_spoil(call, event->capture, BC_SIM_CAPTURED_EVENT, "asking after a captured event");
-    return !event->captured || bc_sim_fail(&call->fault, BC_SIM_CAPTURED_EVENT, "the event was recorded in a capture");
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green_context) {
+    if (green_context)
+        *green_context = NULL;
+    return cuStreamGetCtx(stream, context);
 }
 
-CUresult cuEventQuery(CUevent event) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) && is_observable(&call, event))
-        poll(&call, event->moment);
-    return bc_sim_leave(&call);
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn *function, void *user) {
+    bc_sim_work work = {BC_SIM_HOST_CALL, .host_function = function, .user = user};
+    BC_SIM_CALL(HEALTH, bc_sim_require(call, function, "the function is NULL") &&
+                            bc_sim_submit(call, bc_sim_find_stream(call, stream), work));
 }
 
-CUresult cuEventSynchronize(CUevent event) {
-    bc_sim_call call;
-    if (bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) && is_observable(&call, event))
-        bc_sim_wait(&call, event->moment);
-    return bc_sim_leave(&call);
-}
-
-/* The host's time spent simulating, which says nothing about a card's. */
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
-    bc_sim_call call;
-    if (!bc_sim_enter(&call, BC_SIM_NEEDS_HEALTH) || !is_observable(&call, start) || !is_observable(&call, end) ||
-        !bc_sim_require(&call, milliseconds, "the answer's pointer is NULL"))
-        return bc_sim_leave(&call);
-    if (!start->timed || !end->timed || !start->moment.queue || !end->moment.queue)
-        bc_sim_fail(&call.fault, BC_SIM_INVALID_HANDLE, "both events must be recorded, and made with timing");
-    else if (!bc_sim_has_passed(start->moment) || !bc_sim_has_passed(end->moment))
-        bc_sim_fail(&call.fault, BC_SIM_NOT_READY, "the work has not finished");
-    else
-        *milliseconds = (float)((end->seconds - start->seconds) * 1000);
-    return bc_sim_leave(&call);
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback *callback, void *user, unsigned flags) {
+    bc_sim_work work = {BC_SIM_HOST_CALL, .handle = stream, .callback = callback, .user = user};
+    bc_sim_stream *found;
+    BC_SIM_CALL(HEALTH, bc_sim_require(call, callback && flags == 0, "no callback, or unknown flags") &&
+                            (found = bc_sim_find_stream(call, stream)) &&
+                            bc_sim_check_stream_is_not_capturing(call, found) && bc_sim_submit(call, found, work));
 }

@@ -22,7 +22,7 @@ static void the_environment_chooses_the_card(void **state) {
     assert_int_equal(bytes, UINT64_C(8) << 30);
     assert_int_equal(attribute(16), 46);
     assert_int_equal(attribute(75) * 10 + attribute(76), 86);
-    assert_cuda_fails(cuDeviceGet(&count, 1), BC_SIM_INVALID_DEVICE, "only device 0");
+    assert_cuda_fails(cuDeviceGet(&count, 1), BC_SIM_INVALID_DEVICE, "no device 1");
 
     bc_rig_open("sm_75", NULL);
     assert_int_equal(attribute(97), 64 * 1024);
@@ -83,7 +83,7 @@ static void a_context_is_current_on_one_thread(void **state) {
     assert_int_equal(result, BC_SIM_INVALID_CONTEXT);
     assert_cuda(cuCtxSynchronize());
     assert_cuda(bc_rig_close(state));
-    assert_cuda_fails(cuCtxSynchronize(), BC_SIM_INVALID_CONTEXT, "cuCtxSetCurrent");
+    assert_cuda_fails(cuCtxSynchronize(), BC_SIM_CONTEXT_IS_DESTROYED, "cuCtxSetCurrent");
     const char *name;
     assert_cuda(cuGetErrorName(result, &name));
     assert_string_equal(name, "CUDA_ERROR_INVALID_CONTEXT");

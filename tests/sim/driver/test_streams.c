@@ -1,5 +1,7 @@
-/* Work runs as late as it may: streams, events and graphs. */
+/* Work runs as late as it may: streams, events and graphs. The checks are off, so a mistake shows as stale data. */
 #include "sim/rig.h"
+
+#include "base/system.h"
 
 enum { NON_BLOCKING = 1, GLOBAL_MODE = 0, RELAXED_MODE = 2 };
 
@@ -192,5 +194,6 @@ int main(void) {
         cmocka_unit_test_setup(a_graph_replays_its_fork_and_join, set_up),
         cmocka_unit_test_setup(captures_refuse_what_a_driver_refuses, set_up),
     };
+    bc_set_environment("BARECUDA_SIM_CHECKS", "fast");
     return cmocka_run_group_tests(tests, NULL, bc_rig_close);
 }
