@@ -1,1 +1,1 @@
-# Beside the simulator, which it loads from its own folder's parent.
+executable('simulator-speed', 'simulator_speed.c', dependencies: gpu_dep)
