@@ -58,3 +58,9 @@ foreach topic : ['products', 'blocks']
     )
   endforeach
 endforeach
+
+test(
+  'sim-tensor-cores',
+  executable('test-tensor-cores', 'test_tensor_cores.c', link_with: witness_formats, dependencies: sim_rig_dep),
+  timeout: 120,
+)
