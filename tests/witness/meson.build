@@ -37,6 +37,9 @@ foreach module : witness_modules
     )
   endforeach
 endforeach
+if have_kernels
+  alias_target('witness-ptx', witness_ptx)
+endif
 
 witness_formats = static_library('witness-formats', 'formats.c', dependencies: test_support_dep)
 witness_device = static_library('witness-device', 'device.c', dependencies: [gpu_dep, test_support_dep])

@@ -20,15 +20,15 @@ typedef struct {
 #define SHORT(k, types, sums) MMA(k, types, sums, "{%r0, %r1}", "{%r4}")
 
 static const instruction tf32 = {LONG(8, "f32.tf32.tf32.f32"), BC_FORMAT_TF32, BC_FORMAT_F32, 8},
-    short_tf32 = {SHORT(4, "f32.tf32.tf32.f32", FOUR_SUMS), BC_FORMAT_TF32, BC_FORMAT_F32, 4},
-    f16 = {LONG(16, "f32.f16.f16.f32"), BC_FORMAT_F16, BC_FORMAT_F32, 16},
-    short_f16 = {SHORT(8, "f32.f16.f16.f32", FOUR_SUMS), BC_FORMAT_F16, BC_FORMAT_F32, 8},
-    bf16 = {LONG(16, "f32.bf16.bf16.f32"), BC_FORMAT_BF16, BC_FORMAT_F32, 16},
-    f16_sums = {SHORT(8, "f16.f16.f16.f16", "{%r8, %r9}"), BC_FORMAT_F16, BC_FORMAT_F16, 8},
-    e4m3 = {LONG(32, "f32.e4m3.e4m3.f32"), BC_FORMAT_E4M3, BC_FORMAT_F32, 32},
-    e5m2 = {SHORT(16, "f16.e5m2.e5m2.f16", "{%r8, %r9}"), BC_FORMAT_E5M2, BC_FORMAT_F16, 16},
-    s8 = {LONG(32, "s32.s8.s8.s32"), BC_FORMAT_S8, BC_FORMAT_S32, 32},
-    saturating_s8 = {LONG(32, "satfinite.s32.s8.s8.s32"), BC_FORMAT_S8, BC_FORMAT_S32, 32};
+                         short_tf32 = {SHORT(4, "f32.tf32.tf32.f32", FOUR_SUMS), BC_FORMAT_TF32, BC_FORMAT_F32, 4},
+                         f16 = {LONG(16, "f32.f16.f16.f32"), BC_FORMAT_F16, BC_FORMAT_F32, 16},
+                         short_f16 = {SHORT(8, "f32.f16.f16.f32", FOUR_SUMS), BC_FORMAT_F16, BC_FORMAT_F32, 8},
+                         bf16 = {LONG(16, "f32.bf16.bf16.f32"), BC_FORMAT_BF16, BC_FORMAT_F32, 16},
+                         f16_sums = {SHORT(8, "f16.f16.f16.f16", "{%r8, %r9}"), BC_FORMAT_F16, BC_FORMAT_F16, 8},
+                         e4m3 = {LONG(32, "f32.e4m3.e4m3.f32"), BC_FORMAT_E4M3, BC_FORMAT_F32, 32},
+                         e5m2 = {SHORT(16, "f16.e5m2.e5m2.f16", "{%r8, %r9}"), BC_FORMAT_E5M2, BC_FORMAT_F16, 16},
+                         s8 = {LONG(32, "s32.s8.s8.s32"), BC_FORMAT_S8, BC_FORMAT_S32, 32},
+                         saturating_s8 = {LONG(32, "satfinite.s32.s8.s8.s32"), BC_FORMAT_S8, BC_FORMAT_S32, 32};
 
 typedef struct {
     uint32_t a[4], b[4], sums[4];
@@ -152,12 +152,13 @@ static void fill(const instruction *mma, lane *lanes) {
                 bc_format_put(mma->factor, l->b, i, random_value(mma->factor, &counter, lowest, spread));
             }
             for (size_t i = 0; i < 4; i++)
-                bc_format_put(BC_FORMAT_F32, l->sums, i, random_value(BC_FORMAT_F32, &counter, c_lowest < 110 ? c_lowest : 110, spread));
+                bc_format_put(BC_FORMAT_F32, l->sums, i,
+                              random_value(BC_FORMAT_F32, &counter, c_lowest < 110 ? c_lowest : 110, spread));
         }
     }
 }
 
-/* A NaN in C makes the simulator compute that whole instruction one element at a time, by other code. */
+/* With every check on, a NaN in C makes the simulator compute that whole instruction by its plain code. */
 static void expect_same_bits(const instruction *mma, const char *arch, const char *checks) {
     static lane expected[32 * WARPS], got[32 * WARPS];
     fill(mma, expected);
@@ -235,7 +236,8 @@ static void wmma_fragments_are_a_cards(void **state) {
                        "st.v4.b32 [%d0+4112], {%r4, %r5, %r6, %r7};");
         assert_cuda(bc_rig_run(body, (bc_rig_shape){0}, words, sizeof words));
         for (uint32_t j = 0; j < 32 * 8; j++)
-            assert_int_equal(words[1024 + j], j / 32 * layouts[i].per_group + j / 8 % 4 * layouts[i].per_place + layouts[i].offsets[j % 8]);
+            assert_int_equal(words[1024 + j], j / 32 * layouts[i].per_group + j / 8 % 4 * layouts[i].per_place +
+                                                  layouts[i].offsets[j % 8]);
     }
 }
 
@@ -267,7 +269,8 @@ static void mistakes_are_caught(void **state) {
     (void)state;
 #define LOAD_C(rest) "wmma.load.c.sync.aligned.row.m16n16k16.f32 " EIGHT ", " rest ";"
 #define LDMATRIX(space, address) "ldmatrix.sync.aligned.m8n8.x1" space ".b16 {%r0}, [" address "];"
-#define FILL_TILE "mov.u32 %r1, tile; mad.lo.u32 %r1, %t, 16, %r1; st.shared.v4.b32 [%r1], {%t, %t, %t, %t}; bar.sync 0;"
+#define FILL_TILE                                                                                                      \
+    "mov.u32 %r1, tile; mad.lo.u32 %r1, %t, 16, %r1; st.shared.v4.b32 [%r1], {%t, %t, %t, %t}; bar.sync 0;"
 #define SPOIL_UNUSED_ROWS "setp.ge.u32 %p0, %t, 8; @%p0 add.u32 %r1, %r1, 4096;"
     static const struct {
         const char *arch, *body;
@@ -288,12 +291,14 @@ static void mistakes_are_caught(void **state) {
         {"sm_75", LONG(16, "f32.f16.f16.f32"), BC_SIM_INVALID_PTX, "needs sm_80"},
         {"sm_86", LONG(32, "f32.e4m3.e4m3.f32"), BC_SIM_INVALID_PTX, "needs sm_89"},
         {"sm_89", "stmatrix.sync.aligned.m8n8.x1.shared.b16 [tile], {%t};", BC_SIM_INVALID_PTX, "needs sm_90"},
-        {"sm_86", "mma.sync.aligned.m16n8k8.col.row.f16.f16.f16.f16 {%r0, %r1}, {%t, %t}, {%t}, {%t, %t};", BC_SIM_INVALID_PTX, "only as .row.col"},
+        {"sm_86", "mma.sync.aligned.m16n8k8.col.row.f16.f16.f16.f16 {%r0, %r1}, {%t, %t}, {%t}, {%t, %t};",
+         BC_SIM_INVALID_PTX, "only as .row.col"},
     };
     for (int i = 0; i < BC_COUNT(cases); i++) {
         uint32_t words[512] = {0};
         open_card(cases[i].arch, NULL, "all");
-        assert_cuda_fails(bc_rig_run(cases[i].body, (bc_rig_shape){0}, words, sizeof words), cases[i].code, cases[i].message);
+        assert_cuda_fails(bc_rig_run(cases[i].body, (bc_rig_shape){0}, words, sizeof words), cases[i].code,
+                          cases[i].message);
     }
 }
 
