@@ -124,8 +124,11 @@ static uint64_t rough_quick_divide(const bc_sim_instruction *op, const uint64_t 
     return fabs(divisor) > 0x1p126 ? result(op, real(op, in[0]) * copysign(0, divisor)) : rough_divide(op, in);
 }
 
+/* This one takes the odd neighbour: nvcc's 128-bit division counts on the reciprocal of 1.9999999 being above 0.5. */
 static uint64_t rough_reciprocal(const bc_sim_instruction *op, const uint64_t *in) {
-    return approximate(op, 1 / real(op, in[0]));
+    double exact = 1 / real(op, in[0]);
+    uint64_t bits = approximate(op, exact);
+    return bits | (isnormal(bc_sim_f32((uint32_t)bits)) && real(op, bits) != exact);
 }
 
 static uint64_t rough_root(const bc_sim_instruction *op, const uint64_t *in) {
@@ -140,7 +143,7 @@ static uint64_t rough_inverse_root(const bc_sim_instruction *op, const uint64_t 
 #define UPPER_WORD UINT64_C(0xFFFFFFFF00000000)
 
 static uint64_t guess_reciprocal(const bc_sim_instruction *op, const uint64_t *in) {
-    return rough_reciprocal(op, (uint64_t[]){in[0] & UPPER_WORD}) & UPPER_WORD;
+    return reciprocal(op, (uint64_t[]){in[0] & UPPER_WORD}) & UPPER_WORD;
 }
 
 static uint64_t guess_inverse_root(const bc_sim_instruction *op, const uint64_t *in) {

@@ -14,4 +14,4 @@ sim_sources += files(
   'special.c',
   'video.c',
 )
-sim_simd_sources += files('shortcuts.c')
+sim_simd_sources += files('float_shortcuts.c', 'integer_shortcuts.c')

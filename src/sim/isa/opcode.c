@@ -15,14 +15,14 @@ bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier) {
 
 /* One build of the files that are compiled for each vector instruction set. */
 typedef struct {
-    const bc_sim_opcode *shortcuts, *const *memory, *const *tensor;
+    const bc_sim_opcode *integer_shortcuts, *float_shortcuts, *const *memory, *const *tensor;
 } simd_build;
 
 #define DECLARE_BUILD(simd)                                                                                            \
-    extern const bc_sim_opcode bc_sim_shortcut_opcodes_##simd[];                                                       \
+    extern const bc_sim_opcode bc_sim_integer_shortcuts_##simd[], bc_sim_float_shortcuts_##simd[];                     \
     extern const bc_sim_opcode *const bc_sim_simd_tables_##simd[], *const bc_sim_tensor_tables_##simd[];               \
-    static const simd_build simd = {bc_sim_shortcut_opcodes_##simd, bc_sim_simd_tables_##simd,                         \
-                                    bc_sim_tensor_tables_##simd}
+    static const simd_build simd = {bc_sim_integer_shortcuts_##simd, bc_sim_float_shortcuts_##simd,                    \
+                                    bc_sim_simd_tables_##simd, bc_sim_tensor_tables_##simd}
 
 DECLARE_BUILD(portable);
 #ifdef __x86_64__
@@ -64,7 +64,8 @@ bool bc_sim_isa_choose(bc_sim_isa *isa, bc_sim_fault *fault) {
         return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "BARECUDA_SIM_SIMD is '%s'; use off, portable, avx2 or avx512",
                            wanted);
     const simd_build *build = best_build(ceiling);
-    const bc_sim_opcode *const shortcuts[] = {ceiling == OFF ? NULL : build->shortcuts, NULL};
+    const bc_sim_opcode *const shortcuts[] = {ceiling == OFF ? NULL : build->integer_shortcuts, build->float_shortcuts,
+                                              NULL};
     const bc_sim_opcode *const *lists[] = {shortcuts, build->memory, build->tensor, general, bc_sim_machine_tables};
     int count = 0;
     for (int i = 0; i < BC_COUNT(lists); i++)

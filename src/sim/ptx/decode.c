@@ -275,7 +275,7 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
         }
         bool is_vector = letter == 'v' || letter == 'h';
         bc_sim_type type = type_of_letter(letter, types, op->count);
-        if (letter == 'h' && ((op->count != 2 && op->count != 4) || type < BC_SIM_U8))
+        if (letter == 'h' && ((op->count != 2 && (op->count != 4 || repeats == 2)) || type < BC_SIM_U8))
             return false;
         if (is_vector && op->count * bc_sim_type_bits(type) > 128)
             return false;

@@ -25,6 +25,12 @@ static bool parse_version(bc_sim_parser *parser) {
     return true;
 }
 
+/* From sm_80 on, the driver keeps some shared memory for the tiles of cooperative groups that span warps. */
+static bool declare_reserved_memory(bc_sim_parser *parser) {
+    bc_sim_declaration scratch = {bc_sim_span_of("%reserved_smem_offset_1"), .size = 288, .alignment = 8};
+    return parser->arch < 80 || bc_sim_declare_variable(parser, BC_SIM_SHARED, &scratch);
+}
+
 /* sm_90a runs on that architecture only, and sm_120f within its family. */
 static bool parse_target(bc_sim_parser *parser, int card_arch) {
     bc_sim_lexer *lexer = &parser->lexer;
@@ -42,7 +48,7 @@ static bool parse_target(bc_sim_parser *parser, int card_arch) {
     bc_sim_advance(lexer);
     while (bc_sim_accept(lexer, ","))
         bc_sim_advance(lexer); /* such as `debug` */
-    return true;
+    return declare_reserved_memory(parser);
 }
 
 static bool parse_top_level(bc_sim_parser *parser, int card_arch) {

@@ -155,6 +155,7 @@ bool bc_sim_use_label(bc_sim_parser *parser, bc_sim_span name, bc_sim_operand *o
 bool bc_sim_new_register(bc_sim_parser *parser, bc_sim_type type, bc_sim_operand *operand);
 bool bc_sim_parse_registers(bc_sim_parser *parser);
 bool bc_sim_parse_declaration(bc_sim_lexer *lexer, bc_sim_declaration *declaration);
+bool bc_sim_declare_variable(bc_sim_parser *parser, bc_sim_space space, const bc_sim_declaration *declaration);
 bool bc_sim_parse_variable(bc_sim_parser *parser, bc_sim_space space);
 
 /* Makes room for something that the current function passes to another, or gets back from it. */

@@ -180,7 +180,7 @@ bool bc_sim_place_argument(bc_sim_parser *parser, bc_sim_symbol *symbol) {
     return true;
 }
 
-static bool declare_variable(bc_sim_parser *parser, bc_sim_space space, const bc_sim_declaration *declaration) {
+bool bc_sim_declare_variable(bc_sim_parser *parser, bc_sim_space space, const bc_sim_declaration *declaration) {
     bc_sim_span name = declaration->name;
     if (declaration->unsized && space != BC_SIM_SHARED)
         return bc_sim_refuse(&parser->lexer, "`%.*s` needs a size", name.length, name.start);
@@ -199,7 +199,8 @@ static bool declare_variable(bc_sim_parser *parser, bc_sim_space space, const bc
 
 bool bc_sim_parse_variable(bc_sim_parser *parser, bc_sim_space space) {
     bc_sim_declaration declaration;
-    return bc_sim_parse_declaration(&parser->lexer, &declaration) && declare_variable(parser, space, &declaration);
+    return bc_sim_parse_declaration(&parser->lexer, &declaration) &&
+           bc_sim_declare_variable(parser, space, &declaration);
 }
 
 bool bc_sim_address_of(bc_sim_parser *parser, bc_sim_symbol *symbol, bc_sim_operand *operand) {

@@ -132,6 +132,70 @@ static const struct {
     {"set.eq.u32.f32 %r0, %r1, %r2", {{0, 0x80000000}, 0xFFFFFFFF}},
     {"selp.b64 %d0, %d3, 7, %p1", {{1, 0, 0x500000000}, 0x500000000}},
     {"testp.finite.f32 %p0, %r1", {{0x7F800000}, 0}},
+    {"testp.subnormal.f32 %p0, %r1", {{0x807FFFFF}, 1}},
+    {"testp.normal.f64 %p0, %d1", {{0}, 1}},
+    {"setp.lt.and.u32 %p2|%p0, %r1, %r2, %p1", {{2, 1}, 1}},
+    {"setp.lt.f16x2 %p2|%p0, %r1, %r2", {{0x3C004000, 0x40003C00}, 1}},
+    {"set.gt.u32.f16x2 %r0, %r1, %r2", {{0x3C004000, 0x40003C00}, 0x0000FFFF}},
+    {"set.ltu.bf16x2.bf16x2 %r0, %r1, %r2", {{0x7FFF4000, 0x3F80}, 0x3F800000}},
+    {"slct.u32.f32 %r0, %r1, %r2, %r3", {{1, 2, 0x80000000}, 1}},
+    {"slct.u32.s32 %r0, %r1, %r2, %r3", {{1, 2, 0x80000000}, 2}},
+
+    {"add.cc.u32 %r4, %r1, %r2; addc.u32 %r0, 5, 0", {{0xFFFFFFFF, 1}, 6}},
+    {"sub.cc.u64 %d4, %d1, %d2; subc.cc.u64 %d4, 0, 0; subc.u64 %d0, 5, 0", {{1, 2}, 4}},
+    {"mad.lo.cc.u32 %r4, %r1, %r2, %r3; madc.hi.u32 %r0, %r1, %r2, 0", {{0xFFFFFFFF, 2, 2}, 2}},
+    {"mad.hi.sat.s32 %r0, %r1, %r1, %r1", {{0x7FFFFFFF}, 0x7FFFFFFF}},
+    {"mul24.lo.s32 %r0, %r1, %r2", {{0x01FFFFFF, 3}, 0xFFFFFFFD}},
+    {"mad24.hi.u32 %r0, %r1, %r2, 1", {{0xFF800000, 0x800000}, 0x40000001}},
+    {"sad.s32 %r0, %r1, %r2, 10", {{MINUS(2), 3}, 15}},
+    {"max.relu.s32 %r0, %r1, %r2", {{MINUS(2), MINUS(3)}, 0}},
+    {"min.s16x2 %r0, %r1, %r2", {{0xFFFF0005, 0x00010003}, 0xFFFF0003}},
+    {"cnot.b32 %r0, %r1", {{0}, 1}},
+    {"bmsk.clamp.b32 %r0, 28, 40", {{0}, 0xF0000000}},
+    {"bmsk.wrap.b32 %r0, 33, 2", {{0}, 6}},
+    {"szext.wrap.s32 %r0, %r1, 4", {{0x78}, 0xFFFFFFF8}},
+    {"szext.clamp.u32 %r0, %r1, 99", {{0x80000001}, 0x80000001}},
+    {"fns.b32 %r0, %r1, 2, 2", {{0xAA}, 5}},
+    {"fns.b32 %r0, %r1, 2, -1", {{0xAA}, 1}},
+    {"fns.b32 %r0, %r1, 2, 0", {{0xAA}, 0xFFFFFFFF}},
+    {"prmt.b32.f4e %r0, %r1, %r2, 1", {{0x33221100, 0x77665544}, 0x44332211}},
+    {"prmt.b32.b4e %r0, %r1, %r2, 1", {{0x33221100, 0x77665544}, 0x66770011}},
+    {"dp4a.s32.u32 %r0, %r1, %r2, 1000", {{0xFF000002, 0xFF000003}, 1000 - 255 + 6}},
+    {"dp2a.hi.u32.s32 %r0, %r1, %r2, 100", {{0x00020003, 0xFF050000}, 100 + 15 - 2}},
+    {"vadd4.u32.u32.u32.sat %r0, %r1, %r2, %r3", {{0xF0010203, 0x20010101}, 0xFF020304}},
+    {"vabsdiff2.s32.s32.s32.add %r0, %r1, %r2, %r3", {{0xFFFF0001, 0x00020005, 10}, 17}},
+    {"vset4.s32.s32.lt %r0, %r1, %r2, %r3", {{0x80000100, 0x00000001}, 0x01000001}},
+    {"vshr.u32.u32.u32.clamp.add %r0, %r1, %r2, %r3", {{0x80, 4, 1}, 9}},
+
+    {"rcp.approx.f32 %r0, %r1", {{0x3FFFFFFF}, 0x3F000001}},
+    {"rcp.approx.ftz.f64 %d0, %d1", {{0x4008000000000001}, 0x3FD5555500000000}},
+    {"max.xorsign.abs.f32 %r0, %r1, %r2", {{0xBF800000, 0x40000000}, 0xC0000000}},
+    {"min.f32 %r0, %r1, %r2, %r3", {{ONE + 2, ONE + 1, ONE}, ONE}},
+    {"add.f32x2 %d0, %d1, %d1", {{0x3F80000040000000}, 0x4000000040800000}},
+    {"add.f16x2 %r0, %r1, %r2", {{0x3C017BFF, 0x10007BFF}, 0x3C027C00}}, /* a tie, and an overflow */
+    {"add.ftz.f16x2 %r0, %r1, %r1", {{0x03FF0400}, 0x00000800}},
+    {"mul.sat.f16x2 %r0, %r1, %r2", {{0x4000BC00, 0x40003C00}, 0x3C000000}},
+    {"fma.rn.relu.f16x2 %r0, %r1, %r1, %r2", {{0x40004000, 0xC5003C00}, 0x00004500}},
+    {"fma.rn.bf16x2 %r0, %r1, %r2, %r3", {{0x3F883F88, 0x3F883F88, 0x00018001}, 0x3F913F90}}, /* a tie, just tipped */
+    {"max.bf16x2 %r0, %r1, %r2", {{0x7FFF8000, 0x3F800000}, 0x3F800000}},
+    {"ex2.approx.f16x2 %r0, %r1", {{0x4200BC00}, 0x48003800}},
+    {"cvt.rn.relu.satfinite.f16x2.f32 %r0, %r1, %r2", {{0x7F800000, 0xBF800000}, 0x7BFF0000}},
+    {"cvt.rn.bf16.u64 %r0, %d1", {{0x8080000000000001}, 0x5F01}},
+    {"cvt.rn.tf32.f32 %r0, %r1", {{ONE + 0x1000}, ONE}},
+    {"cvt.rna.satfinite.tf32.f32 %r0, %r1", {{0x7F7FFFFF}, 0x7F7FE000}},
+    {"cvt.rn.satfinite.e4m3x2.f32 %r0, %r1, %r2", {{0x44000000, 0xBB000000}, 0x7E81}}, /* 512, and -2^-9 */
+    {"cvt.rn.satfinite.e5m2x2.f16x2 %r0, %r1", {{0x7C003D80}, 0x7B3E}},
+    {"cvt.rn.f16x2.e4m3x2 %r0, %h1", {{0x7F7E}, 0x7FFF5F00}},
+    {"cvt.pack.sat.u8.s32.b32 %r0, %r1, %r2, %r3", {{300, MINUS(1), 0x1234}, 0x1234FF00}},
+    {"cvt.f64.f32 %d0, %r1", {{0x7FFFFFFF}, 0x7FF8000000000000}},
+
+    {"mov.u32 %r0, (0xF0 & 0xCC) | 1 << 2 * 4", {{0}, 0x1C0}},
+    {"mov.f32 %r0, 2.5e-1", {{0}, 0x3E800000}},
+    {"add .s32 %r0, %r1, ~0", {{5}, 4}},
+    {"{ .reg .v2 .b32 v; mov.b64 v, %d1; sub.s32 %r0, v.y, v.x; }", {{0x700000002}, 5}},
+    {"{ .reg .b128 q; ld.b128 q, [%d7]; mov.b128 {_, %d0}, q; }", {{1, 2}, 2}},
+    {"cvta.shared.u64 %d4, tile; isspacep.shared %p0, %d4", {{0}, 1}},
+    {"cvta.shared.u64 %d4, tile; isspacep.global %p0, %d4", {{0}, 0}},
 };
 
 static void check_cases(void) {
@@ -147,14 +211,14 @@ static void check_cases(void) {
 static void instructions_follow_the_manual(void **state) {
     (void)state;
     for (int level = 0; level < BC_RIG_SIMD_LEVELS; level++) {
-        bc_rig_open(NULL, bc_rig_simd[level]);
+        bc_rig_open("sm_120", bc_rig_simd[level]);
         check_cases();
     }
 }
 
 static void the_callers_float_mode_is_ignored_and_kept(void **state) {
     (void)state;
-    bc_rig_open(NULL, NULL);
+    bc_rig_open("sm_120", NULL);
     bc_float_mode mode = bc_flush_denormals(true);
     fesetround(FE_UPWARD);
     check_cases();
@@ -188,19 +252,42 @@ static const struct {
     {"selp.b64", "%d0, %d1, %d3, !%p2"},
     {"and.pred or.pred xor.pred", "%p0, %p1, !%p2"},
     {"mov.pred not.pred", "%p0, %p1"},
+    {"abs.s32 cvt.u32.u8 cvt.u32.u16 cvt.u16.u32 cvt.s32.s16 cvt.sat.f32.f32 cvt.rzi.s32.f32 cvt.f32.f16 cvt.f32.bf16 "
+     "cvt.rn.f16.f32 cvt.rn.bf16.f32",
+     "%r0, %r1"},
+    {"add.ftz.f32 sub.ftz.f32 mul.ftz.f32 min.ftz.f32 max.ftz.f32 add.f16 mul.f16 add.f16x2 mul.f16x2 cvt.rn.f16x2.f32 "
+     "cvt.rn.bf16x2.f32 shr.u16 mul.wide.u16",
+     "%r0, %r1, %r2"},
+    {"fma.rn.ftz.f32 fma.rn.f16 fma.rn.f16x2 shf.l.wrap.b32 shf.r.wrap.b32 bfe.u32 prmt.b32", "%r0, %r1, %r2, %r3"},
+    {"add.cc.u32", "%r4, %r1, %r2; addc.cc.u32 %r5, %r3, %r2; addc.u32 %r6, %r4, 0; mov.b64 %d0, {%r5, %r6}"},
+    {"mad.lo.cc.u32", "%r4, %r1, %r2, %r3; madc.hi.u32 %r5, %r1, %r2, 7; mov.b64 %d0, {%r4, %r5}"},
+    {"mad.lo.cc.s32", "%r4, %r1, %r2, %r3; madc.hi.s32 %r5, %r1, %r2, 7; mov.b64 %d0, {%r4, %r5}"},
+    {"bfi.b32", "%r0, %r3, %t, %r1, %r2"},
+    {"lop3.b32", "%r0, %r1, %r2, %r3, %t"},
+    {"add.s16 sub.s16 mul.lo.s16 and.b16 or.b16 xor.b16 shl.b16", "%h0, %h1, %r2; @%p3 cvt.u32.u16 %r0, %h0"},
+    {"setp.lt.u16 setp.ge.s16 setp.eq.ftz.f32", "%p0, %r1, %r2"},
+    {"add.f64 sub.rz.f64 mul.f64", "%d0, %d1, %d2"},
+    {"fma.rn.f64", "%d0, %d1, %d2, %d3"},
+    {"mad.wide.u32 mad.wide.s32", "%d0, %r1, %r2, %d3"},
+    {"shr.s64", "%d0, %d1, %r2"},
+    {"cvta.shared.u64 cvta.to.shared.u64", "%d0, %d1"},
+    {"mov.b32", "%r0, {%h1, %h2}"},
+    {"mov.b32", "{%h1, %h2}, %r3; mov.b32 %r0, {%h2, %h1}"},
+    {"mov.b64", "{%r1, %r2}, %d3; mov.b64 %d0, {%r2, %r1}"},
 };
 
-static const uint32_t edges[] = {0,          1,          2,          7,          31,         32,
-                                 63,         64,         0x007FFFFF, 0x00800000, 0x3F7FFFFF, ONE,
-                                 0x4B000001, 0x7F7FFFFF, 0x7F800000, 0x7FC00001, 0x7FFFFFFF, 0x80000000,
-                                 0x80000001, 0xBF801000, 0xC2F6E979, 0xFF800000, 0xFFFFFFF9, 0xFFFFFFFF};
+static const uint32_t edges[] = {0,          1,          2,          7,          31,         32,         63,
+                                 64,         0x007FFFFF, 0x00800000, 0x3F7FFFFF, ONE,        0x4B000001, 0x7F7FFFFF,
+                                 0x7F800000, 0x7FC00001, 0x7FFFFFFF, 0x80000000, 0x80000001, 0xBF801000, 0xC2F6E979,
+                                 0xFF800000, 0xFFFFFFF9, 0xFFFFFFFF, 0x33000001, 0x387FE000, 0x3C017BFF, 0x477FF000,
+                                 0x4F000000, 0x7C00BE01, 0x83FF1000, 0x0001FC00};
 enum { EDGES = BC_COUNT(edges), PAIRS = EDGES * EDGES };
 
 static void run_on_all_pairs(const char *simd, const char *code, record *records) {
     for (int i = 0; i < PAIRS; i++) {
         records[i].in[0] = (uint64_t)edges[i * 7 % EDGES] << 32 | edges[i / EDGES];
         records[i].in[1] = (uint64_t)edges[i % 2 ? i * 7 % EDGES : i % 19] << 32 | edges[i % EDGES];
-        records[i].in[2] = (uint64_t)edges[i % 17] << 32 | edges[i % 23];
+        records[i].in[2] = (uint64_t)edges[i % 17] << 32 | edges[i % 29];
     }
     bc_rig_open(NULL, simd);
     run(code, records, PAIRS);
