@@ -2,6 +2,7 @@
 sim_sources = files('card.c', 'fault.c')
 sim_simd_sources = [] # built once for each vector instruction set
 sim_dependencies = [base_dep]
+subdir('checks')
 subdir('driver')
 subdir('isa')
 subdir('machine')
@@ -15,8 +16,8 @@ sim_arguments = ['-ffp-contract=off']
 sim_simd_flags = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   sim_simd_flags += {
-    'avx2': ['-mavx2', '-mfma'],
-    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma', '-mprefer-vector-width=512'],
+    'avx2': ['-mavx2', '-mfma', '-mf16c'],
+    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma', '-mf16c', '-mprefer-vector-width=512'],
   }
 endif
 

@@ -34,6 +34,12 @@ void bc_rig_open(const char *arch, const char *simd) {
     assert_cuda(cuCtxSetCurrent(context));
 }
 
+void bc_rig_open_fast(const char *arch, const char *simd) {
+    assert_true(bc_set_environment("BARECUDA_SIM_CHECKS", "fast"));
+    bc_rig_open(arch, simd);
+    assert_true(bc_set_environment("BARECUDA_SIM_CHECKS", NULL));
+}
+
 CUresult bc_rig_load(const char *body, CUfunction *function) {
     bc_buffer text = {0};
     bc_buffer_format(&text, ".version 8.7\n.target %s\n.address_size 64\n%s\n%s\n}\n", target,

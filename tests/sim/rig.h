@@ -13,6 +13,7 @@ void bc_rig_check(CUresult got, CUresult wanted, const char *part, const char *f
 
 /* Makes a fresh context current, closing the last one. NULL means the default card, or the best vector unit. */
 void bc_rig_open(const char *arch, const char *simd);
+void bc_rig_open_fast(const char *arch, const char *simd); /* with BARECUDA_SIM_CHECKS=fast */
 int bc_rig_close(void **state);
 
 /* The values of BARECUDA_SIM_SIMD, "off" first. */

@@ -44,6 +44,36 @@ static inline bc_sim_place bc_sim_place_of(const bc_sim_warp *warp, const bc_sim
     return bc_sim_place_at(warp->block, access->space, (high << 32 | words[lane]) + (uint64_t)(int64_t)access->offset);
 }
 
+static inline bool bc_sim_is_read_only(bc_sim_place place) {
+    return place.space == BC_SIM_PARAM || place.region->read_only;
+}
+
+/* An access with any of these may be how one thread signals to another. Atomics have BC_SIM_RELAXED at least. */
+enum { BC_SIM_STRONG_FLAGS = BC_SIM_VOLATILE | BC_SIM_RELAXED | BC_SIM_ACQUIRE | BC_SIM_RELEASE };
+
+/* One instruction's accesses, for the counters and the checks. */
+typedef struct {
+    const bc_sim_instruction *op;
+    const bc_sim_access *access;
+    bc_sim_use use;
+    uint32_t lanes;
+    uint8_t **where;     /* each lane's bytes on the host */
+    const uint8_t *data; /* what a store is about to write, lane after lane; NULL if that is not known */
+    bool is_copy;        /* by cp.async */
+    bool is_uncounted;
+    /* The first lane's place. Unless the request is scattered, it is that of all. */
+    bc_sim_space space;
+    const bc_sim_region *region;
+    bool is_scattered;
+} bc_sim_request;
+
+/* Counts and checks a request whose lanes are within bounds. If it returns false and sets no fault, a load has met
+ * unwritten bytes, and the scheduler runs the instruction again through bc_sim_run_tainted(). */
+bool bc_sim_observe(bc_sim_warp *warp, const bc_sim_request *request);
+
+/* Adds a request that lies in one space, and in global memory in one region, to the counters. */
+void bc_sim_count_traffic(const bc_sim_block *block, const bc_sim_request *request, bool is_new);
+
 /* The host's bytes at a generic address, or NULL if it is illegal. Nothing is noted and no fault is set. */
 const uint8_t *bc_sim_peek(const bc_sim_warp *warp, int lane, uint64_t address, uint64_t size);
 

@@ -2,6 +2,8 @@
 #include "sim/machine/warp.h"
 
 #include "base/memory.h"
+#include "sim/checks/history.h"
+#include "sim/machine/barrier.h"
 
 #include <string.h>
 
@@ -25,6 +27,14 @@ static void *carve(const bc_sim_block *block, size_t *used, size_t size) {
     return (char *)block->storage + (-(uintptr_t)block->storage & (CACHE_LINE - 1)) + start;
 }
 
+static size_t bitmap_size(const bc_sim_block *block, bc_sim_space space) {
+    return round_up(bc_sim_bytes_in(block, space), CACHE_LINE) / 8;
+}
+
+static size_t shared_pages(const bc_sim_block *block) {
+    return block->checked ? (block->shared_bytes + BC_SIM_PAGE - 1) / BC_SIM_PAGE : 0;
+}
+
 /* Returns the bytes of storage needed. The constants come first: a slot that follows them is always readable. */
 static size_t divide_storage(bc_sim_block *block) {
     const bc_sim_kernel *kernel = block->kernel;
@@ -36,8 +46,11 @@ static size_t divide_storage(bc_sim_block *block) {
         warp->slots = carve(block, &used, (kernel->slot_count + 1) * sizeof(bc_sim_slot));
         warp->predicates = carve(block, &used, kernel->predicate_count * sizeof(uint32_t));
     }
-    block->bytes[BC_SIM_SHARED] = carve(block, &used, block->shared_bytes);
-    block->bytes[BC_SIM_LOCAL] = carve(block, &used, (size_t)block->local_stride * block->thread_count);
+    for (int space = BC_SIM_SHARED; space < BC_SIM_PARAM; space++) {
+        block->bytes[space] = carve(block, &used, bc_sim_bytes_in(block, space));
+        block->written[space] = block->checked ? carve(block, &used, bitmap_size(block, space)) : NULL;
+    }
+    block->histories = carve(block, &used, shared_pages(block) * sizeof *block->histories);
     block->bytes[BC_SIM_PARAM] = block->launch->params;
     for (int space = BC_SIM_SHARED; space < BC_SIM_GLOBAL; space++)
         block->regions[space] = carve(block, &used, kernel->layouts[space].count * sizeof(bc_sim_region));
@@ -88,10 +101,13 @@ static void number_threads(bc_sim_warp *warp, const bc_sim_launch *launch) {
     }
 }
 
-bool bc_sim_block_open(bc_sim_block *block, const bc_sim_launch *launch, const bc_sim_memory *memory) {
+bool bc_sim_block_open(bc_sim_block *block, bc_sim_worker *worker) {
+    const bc_sim_grid *grid = worker->grid;
+    const bc_sim_launch *launch = grid->launch;
     const bc_sim_kernel *kernel = launch->kernel;
-    *block = (bc_sim_block){.launch = launch, .kernel = kernel, .memory = memory};
-    block->thread_count = launch->block[0] * launch->block[1] * launch->block[2];
+    *block = (bc_sim_block){.launch = launch, .kernel = kernel, .memory = grid->memory, .worker = worker};
+    block->checked = grid->ledger != NULL;
+    block->thread_count = bc_sim_block_threads(launch);
     block->warp_count = (block->thread_count + BC_SIM_LANES - 1) / BC_SIM_LANES;
     block->shared_bytes = space_size(launch, BC_SIM_SHARED);
     block->local_stride = (uint32_t)round_up(space_size(launch, BC_SIM_LOCAL), CACHE_LINE);
@@ -116,8 +132,17 @@ bool bc_sim_block_open(bc_sim_block *block, const bc_sim_launch *launch, const b
 }
 
 void bc_sim_block_close(bc_sim_block *block) {
-    for (uint32_t i = 0; block->warps && i < block->warp_count; i++)
+    for (uint32_t i = 0; block->warps && i < block->warp_count; i++) {
         bc_free(block->warps[i].copies);
+        bc_free(block->warps[i].taint.lanes);
+        bc_free(block->warps[i].taint.details);
+    }
+    for (size_t i = 0; block->storage && i < shared_pages(block); i++)
+        bc_free(block->histories[i].cells);
+    for (int space = BC_SIM_SHARED; space < BC_SIM_PARAM; space++)
+        bc_free(block->origins[space]);
+    bc_free(block->replay.touches);
+    bc_buffer_free(&block->text);
     bc_free(block->warps);
     bc_free(block->storage);
 }
@@ -133,89 +158,77 @@ static void start_warp(bc_sim_warp *warp) {
     warp->predicates[BC_SIM_TRUE] = BC_SIM_ALL_LANES;
 
     uint32_t threads = block->thread_count - warp->first_thread;
-    warp->alive = threads >= BC_SIM_LANES ? BC_SIM_ALL_LANES : (1u << threads) - 1;
+    warp->alive = warp->present = threads >= BC_SIM_LANES ? BC_SIM_ALL_LANES : (1u << threads) - 1;
+    warp->excused[0] = warp->excused[1] = ~warp->present;
     warp->paths[0] = (bc_sim_path){.lanes = warp->alive};
     warp->path_count = 1;
-    warp->copy_count = 0;
+    warp->polled = warp->may_meet = false;
+    warp->seen_changes = UINT64_MAX;
+    warp->laps = 0;
     warp->clock = 0;
+    warp->copy_count = 0;
     fill(warp->commits, 0);
+    fill(warp->last_work, 0);
+    bc_sim_taint_clear(warp);
 }
 
-static const bc_sim_instruction *barrier_of(const bc_sim_warp *warp) {
-    return &warp->block->kernel->code[warp->paths[0].pc];
-}
-
-static uint32_t barrier_operand(const bc_sim_warp *warp, int operand) {
-    return bc_sim_input(warp, barrier_of(warp), operand)[bc_sim_first_lane(warp->alive)];
-}
-
-static bool is_waiting(const bc_sim_warp *warp) {
-    return warp->path_count > 0 && warp->paths[0].waiting;
-}
-
-/* Whether two warps wait together: a barrier with a thread count goes by its number, any other by its place. */
-static bool wait_together(const bc_sim_warp *a, const bc_sim_warp *b) {
-    bool counted = barrier_of(a)->operand_count == 2 && barrier_of(b)->operand_count == 2;
-    return (counted || barrier_of(a) == barrier_of(b)) && barrier_operand(a, 0) == barrier_operand(b, 0);
-}
-
-/* Lets the warps at this warp's barrier go on, if enough of them are there. */
-static bool try_barrier(bc_sim_block *block, const bc_sim_warp *warp) {
-    uint32_t arrived = 0, living = 0;
-    for (uint32_t i = 0; i < block->warp_count; i++) {
-        living |= (uint32_t)(block->warps[i].path_count > 0) << i;
-        arrived |= (uint32_t)(is_waiting(&block->warps[i]) && wait_together(warp, &block->warps[i])) << i;
+void bc_sim_block_start(bc_sim_block *block, uint64_t number) {
+    block->number = number;
+    bc_sim_unflatten(number, block->launch->grid, block->index);
+    for (int space = BC_SIM_SHARED; space < BC_SIM_PARAM; space++) {
+        bc_sim_poison(block->bytes[space], bc_sim_bytes_in(block, space));
+        if (block->checked)
+            memset(block->written[space], 0, bitmap_size(block, space));
+        bc_free(block->origins[space]);
+        block->origins[space] = NULL;
     }
-    bool counted = barrier_of(warp)->operand_count == 2;
-    if (counted ? (uint32_t)__builtin_popcount(arrived) * BC_SIM_LANES < barrier_operand(warp, 1) : arrived != living)
-        return false;
-    for (; arrived; arrived &= arrived - 1) {
-        bc_sim_path *path = &block->warps[__builtin_ctz(arrived)].paths[0];
-        path->pc++;
-        path->waiting = false;
-    }
-    return true;
-}
-
-static bool report_barrier(bc_sim_block *block, bc_sim_warp *warp) {
-    const bc_sim_instruction *op = barrier_of(warp);
-    int lane = bc_sim_first_lane(warp->alive);
-    for (uint32_t i = 0; i < block->warp_count && op->operand_count == 1; i++)
-        if (is_waiting(&block->warps[i]) && !wait_together(warp, &block->warps[i]))
-            return bc_sim_trap(warp, op, lane, BC_SIM_LAUNCH_FAILED, "divergent barrier: warp %u waits at line %u", i,
-                               barrier_of(&block->warps[i])->line);
-    return bc_sim_trap(warp, op, lane, BC_SIM_LAUNCH_FAILED, "deadlock: too few threads reach this barrier");
-}
-
-bool bc_sim_block_run(bc_sim_block *block, uint64_t number) {
-    const uint32_t *grid = block->launch->grid;
-    block->index[0] = (uint32_t)(number % grid[0]);
-    block->index[1] = (uint32_t)(number / grid[0] % grid[1]);
-    block->index[2] = (uint32_t)(number / grid[0] / grid[1]);
-    bc_sim_poison(block->bytes[BC_SIM_SHARED], block->shared_bytes);
-    bc_sim_poison(block->bytes[BC_SIM_LOCAL], (size_t)block->local_stride * block->thread_count);
+    for (size_t i = 0; i < shared_pages(block); i++)
+        bc_sim_history_clear(&block->histories[i]);
+    memset(block->barriers, 0, sizeof block->barriers);
+    block->living = UINT32_MAX >> (32 - block->warp_count);
     for (uint32_t i = 0; i < block->warp_count; i++)
         start_warp(&block->warps[i]);
+    bc_sim_order_start(block);
+}
 
-    for (;;) {
-        /* Odd blocks run their warps backwards, so that a missing barrier cannot be saved by one lucky order. */
-        for (uint32_t i = 0; i < block->warp_count; i++)
-            if (!bc_sim_run_warp(&block->warps[number % 2 ? block->warp_count - 1 - i : i]))
-                return false;
-        bc_sim_warp *stuck = NULL;
-        bool released = false;
-        for (bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count && !released; warp++) {
-            if (is_waiting(warp)) {
-                released = try_barrier(block, warp);
-                stuck = stuck ? stuck : warp;
-            }
+static void wake(bc_sim_warp *warp) {
+    warp->last_poll = NULL;
+    for (bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+        if (path->state != BC_SIM_WAITING) {
+            path->state = BC_SIM_READY;
+            warp->ready = true;
         }
-        if (!released)
-            return !stuck || report_barrier(block, stuck);
     }
+}
+
+static bool is_resting(const bc_sim_block *block) {
+    for (const bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
+        for (uint32_t i = 0; i < warp->path_count; i++)
+            if (warp->paths[i].state == BC_SIM_RESTING)
+                return true;
+    return false;
+}
+
+bool bc_sim_block_take_turn(bc_sim_block *block) {
+    bc_sim_order_resume(block);
+    for (uint32_t i = 0; i < block->warp_count; i++)
+        wake(&block->warps[i]);
+    for (bool any = true; any;) {
+        any = false;
+        /* Odd blocks run their warps backwards, so that no kernel can count on one order. */
+        for (uint32_t i = 0; i < block->warp_count; i++) {
+            bc_sim_warp *warp = &block->warps[block->number % 2 ? block->warp_count - 1 - i : i];
+            any |= warp->ready;
+            if (warp->ready && !bc_sim_run_warp(warp))
+                return false;
+        }
+    }
+    return bc_sim_order_check_room(block) && (!block->living || is_resting(block) || bc_sim_report_barriers(block));
 }
 
 bool bc_sim_print(bc_sim_warp *warp, const char *text, size_t length) {
-    bc_buffer_format(&warp->block->text, "%.*s", (int)length, text);
-    return !warp->block->text.failed || bc_sim_fail(&warp->block->fault, BC_SIM_OUT_OF_MEMORY, "no room for printf");
+    bc_sim_block *block = warp->block;
+    if (!block->worker->suspicion.code)
+        bc_buffer_append(&block->text, text, length);
+    return !block->text.failed || bc_sim_fail(&block->fault, BC_SIM_OUT_OF_MEMORY, "the host has no room for printf");
 }

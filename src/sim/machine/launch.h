@@ -47,6 +47,3 @@ bool bc_sim_launch_check(const bc_sim_launch *launch, bc_sim_fault *fault);
  * The caller frees the report, whatever the outcome. */
 bool bc_sim_run_grid(const bc_sim_launch *launch, const bc_sim_memory *memory, int threads, bc_sim_report *report,
                      bc_sim_fault *fault);
-
-/* The same, without the report. */
-bool bc_sim_launch_run(const bc_sim_launch *launch, const bc_sim_memory *memory, int threads, bc_sim_fault *fault);

@@ -1,1 +1,19 @@
-sim_sources += files('address.c', 'atomic.c', 'block.c', 'control.c', 'launch.c', 'memory.c', 'tables.c', 'warp.c')
+sim_sources += files(
+  'address.c',
+  'atomic.c',
+  'barrier.c',
+  'block.c',
+  'collective.c',
+  'control.c',
+  'counters.c',
+  'describe.c',
+  'launch.c',
+  'limits.c',
+  'mbarrier.c',
+  'meeting.c',
+  'memory.c',
+  'operand.c',
+  'tables.c',
+  'warp.c',
+  'worker.c',
+)

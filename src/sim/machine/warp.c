@@ -2,224 +2,212 @@
  *
  * Lanes that take different branches become separate paths. The path whose instruction has the lowest rank runs first,
  * and paths merge when they meet, so lanes reconverge as early as they can. As on a card, nothing depends on that:
- * an instruction that needs other lanes parks its path until they come. */
+ * an instruction that needs other lanes parks its path until they come, and a loop that waits for them rests. */
 #include "sim/machine/warp.h"
 
+#include "sim/machine/barrier.h"
+#include "sim/machine/meeting.h"
+#include "sim/simd/lanes.h"
+
 #include <fenv.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-uint64_t bc_sim_read_lane(const bc_sim_warp *warp, const bc_sim_instruction *op, int operand, int lane) {
-    if (op->types[operand] == BC_SIM_PRED)
-        return bc_sim_predicate(warp, op, operand) >> lane & 1;
-    const uint32_t *words = bc_sim_input(warp, op, operand);
-    uint64_t high = bc_sim_is_wide(op, operand) ? words[BC_SIM_LANES + lane] : 0;
-    return bc_sim_extend(op->types[operand], high << 32 | words[lane]);
-}
+/* Every number up to 10 divides this, so an endless loop with short inner loops always rests in the same state. */
+enum { LAPS_PER_TURN = 5040 };
 
-void bc_sim_write_lane(bc_sim_warp *warp, const bc_sim_instruction *op, int operand, int lane, uint64_t value) {
-    if (op->types[operand] == BC_SIM_PRED) {
-        bc_sim_set_predicate(warp, op, operand, 1u << lane, -(uint32_t)(value & 1));
-        return;
-    }
-    uint32_t *words = bc_sim_output(warp, op, operand);
-    value = bc_sim_extend(op->types[operand], value);
-    words[lane] = (uint32_t)value;
-    if (bc_sim_is_wide(op, operand))
-        words[BC_SIM_LANES + lane] = (uint32_t)(value >> 32);
-}
-
-/* The instruction's text on one line, with single spaces. */
-static void quote(const bc_sim_instruction *op, char *text, size_t capacity) {
-    size_t length = 0;
-    for (const char *c = op->text; *c && *c != ';' && length + 1 < capacity; c++) {
-        if (*c > ' ')
-            text[length++] = *c;
-        else if (length > 0 && text[length - 1] != ' ')
-            text[length++] = ' ';
-    }
-    text[length] = '\0';
-}
-
-bool bc_sim_trap(bc_sim_warp *warp, const bc_sim_instruction *op, int lane, bc_sim_result code, const char *format,
-                 ...) {
-    char cause[384];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-
-    char text[160];
-    quote(op, text, sizeof text);
-    bc_sim_block *block = warp->block;
-    bc_sim_slot *tid = &warp->slots[BC_SIM_TID];
-    return bc_sim_fail(&block->fault, code, "kernel %s, block (%u, %u, %u), thread (%u, %u, %u), PTX line %u `%s`: %s",
-                       block->kernel->name, block->index[0], block->index[1], block->index[2], tid[0][lane],
-                       tid[1][lane], tid[2][lane], op->line, text, cause);
-}
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Lanes that join a waiting path wake it, to look again at whether it has all it needs. */
-static void add_path(bc_sim_warp *warp, uint32_t pc, uint32_t lanes, bool waiting) {
+void bc_sim_add_path(bc_sim_warp *warp, uint32_t pc, uint32_t lanes, bc_sim_path_state state) {
     if (!lanes)
         return;
     for (bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         if (path->pc == pc) {
             path->lanes |= lanes;
-            path->waiting = false;
+            path->state = state == BC_SIM_RESTING ? BC_SIM_RESTING : BC_SIM_READY;
             return;
         }
     }
-    warp->paths[warp->path_count++] = (bc_sim_path){pc, lanes, waiting};
+    warp->paths[warp->path_count++] = (bc_sim_path){pc, lanes, state};
 }
 
-/* The path to run next, or NULL if all are waiting. */
+void bc_sim_release_lanes(bc_sim_warp *warp, uint32_t lanes) {
+    bc_sim_path paths[BC_SIM_LANES];
+    uint32_t count = warp->path_count;
+    memcpy(paths, warp->paths, count * sizeof *paths);
+    warp->path_count = 0;
+    for (const bc_sim_path *path = paths; path < paths + count; path++) {
+        if (path->lanes & lanes)
+            bc_sim_count_issue(warp, &warp->block->kernel->code[path->pc], path->lanes & lanes);
+        bc_sim_add_path(warp, path->pc, path->lanes & ~lanes, path->state);
+        bc_sim_add_path(warp, path->pc + 1, path->lanes & lanes, BC_SIM_READY);
+    }
+    warp->ready = true;
+}
+
+/* The path to run next, or NULL if none is ready. */
 static bc_sim_path *first_ready_path(bc_sim_warp *warp, const bc_sim_instruction *code) {
     bc_sim_path *first = NULL;
     for (bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-        if (!path->waiting && (!first || code[path->pc].rank < code[first->pc].rank))
+        if (path->state == BC_SIM_READY && (!first || code[path->pc].rank < code[first->pc].rank))
             first = path;
     return first;
 }
 
-/* The lanes that must be at a synchronizing instruction before it can run. */
-static uint32_t lanes_needed(const bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
-    if (op->kind == BC_SIM_WHOLE_WARP)
-        return BC_SIM_ALL_LANES;
-    const uint32_t *members = bc_sim_input(warp, op, op->operand_count - 1);
-    uint32_t needed = 0;
-    for (int lane = 0; lane < BC_SIM_LANES; lane++)
-        needed |= members[lane] & -(lanes >> lane & 1);
-    return needed & warp->alive;
+/* A loop rests now and then, and at once if it polls memory in which nothing has changed since its last lap. */
+static bc_sim_path_state state_after_jump(bc_sim_warp *warp, const bc_sim_instruction *from,
+                                          const bc_sim_instruction *to) {
+    if (to->rank > from->rank)
+        return BC_SIM_READY;
+    bool in_vain = warp->polled && warp->seen_changes == warp->block->worker->changes;
+    if (warp->polled)
+        warp->seen_changes = warp->block->worker->changes;
+    warp->polled = false;
+    if (!in_vain && ++warp->laps < LAPS_PER_TURN)
+        return BC_SIM_READY;
+    warp->laps = 0;
+    return BC_SIM_RESTING;
 }
 
-static bool run_rounded(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+static inline bool execute(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    if (!UNLIKELY(warp->tainted) && !UNLIKELY(!op->run(warp, op, lanes)))
+        return true;
+    return !warp->block->fault.code && bc_sim_run_tainted(warp, op, lanes);
+}
+
+static bool execute_rounded(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
     fesetround(modes[op->rounding]);
-    bool ok = op->run(warp, op, lanes);
+    bool ok = execute(warp, op, lanes);
     fesetround(FE_TONEAREST);
     return ok;
 }
 
 static bool run_switch(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    const bc_sim_kernel *kernel = warp->block->kernel;
     const uint32_t *choice = bc_sim_input(warp, op, 0);
-    for (; lanes; lanes &= lanes - 1) {
-        int lane = bc_sim_first_lane(lanes);
-        if (choice[lane] >= op->target_count)
-            return bc_sim_trap(warp, op, lane, BC_SIM_ILLEGAL_INSTRUCTION, "branch to target %u of %u", choice[lane],
+    for (uint32_t left = lanes; left;) {
+        int first = bc_sim_first_lane(left);
+        if (choice[first] >= op->target_count)
+            return bc_sim_trap(warp, op, first, BC_SIM_ILLEGAL_INSTRUCTION, "branch to target %u of %u", choice[first],
                                op->target_count);
-        add_path(warp, warp->block->kernel->targets[op->offset + choice[lane]], 1u << lane, false);
+        uint32_t alike = left & bc_sim_lanes_holding(choice, choice[first]);
+        uint32_t target = kernel->targets[op->offset + choice[first]];
+        bc_sim_add_path(warp, target, alike, state_after_jump(warp, op, &kernel->code[target]));
+        left &= ~alike;
+        warp->block->worker->counters.divergent_branches += left && (left | alike) == lanes;
     }
     return true;
+}
+
+static void exit_lanes(bc_sim_warp *warp, uint32_t lanes) {
+    warp->alive &= ~lanes;
+    for (bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+        if (path->state == BC_SIM_WAITING)
+            path->state = BC_SIM_READY; /* nobody waits for a lane that has exited */
 }
 
 /* Deals with lanes that cannot simply go on to the next instruction. */
 static bool divert(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
-    const bc_sim_kernel *kernel = warp->block->kernel;
-    switch (op->kind) {
-    case BC_SIM_BRANCH:
-        add_path(warp, kernel->targets[op->offset], lanes, false);
+    if (op->kind != BC_SIM_SWITCH && op->kind != BC_SIM_EXIT) {
+        warp->may_meet |= op->kind == BC_SIM_MEMBERS;
+        bc_sim_add_path(warp, bc_sim_pc(warp, op), lanes, BC_SIM_WAITING);
         return true;
-    case BC_SIM_SWITCH:
+    }
+    bc_sim_count_issue(warp, op, lanes);
+    if (op->kind == BC_SIM_SWITCH) {
+        warp->block->worker->counters.branches++;
         return run_switch(warp, op, lanes);
-    case BC_SIM_EXIT:
-        warp->alive &= ~lanes;
-        for (uint32_t i = 0; i < warp->path_count; i++)
-            warp->paths[i].waiting = false; /* nobody waits for a lane that has exited */
-        return true;
-    default:
-        add_path(warp, (uint32_t)(op - kernel->code), lanes, true);
-        return true;
     }
-}
-
-/* The simulator's inner loop: runs one path until it splits, waits, or reaches the rank of another. */
-static bool run_path(bc_sim_warp *warp, bc_sim_path path, uint32_t rank_limit) {
-    const bc_sim_kernel *kernel = warp->block->kernel;
-    const uint32_t *predicates = warp->predicates;
-    const bc_sim_instruction *op = &kernel->code[path.pc];
-    while (op->rank < rank_limit) {
-        uint32_t lanes = path.lanes & (predicates[op->guard] ^ op->guard_flip);
-        if (!lanes) {
-            op++;
-        } else if (op->kind == BC_SIM_PLAIN || (op->kind == BC_SIM_WHOLE_WARP && lanes == BC_SIM_ALL_LANES) ||
-                   (op->kind == BC_SIM_MEMBERS && !(lanes_needed(warp, op, lanes) & ~lanes))) {
-            if (!op->run(warp, op, lanes))
-                return false;
-            op++;
-        } else if (op->kind == BC_SIM_BRANCH && lanes == path.lanes) {
-            op = &kernel->code[kernel->targets[op->offset]];
-        } else if (op->kind == BC_SIM_ROUNDED) {
-            if (!run_rounded(warp, op, lanes))
-                return false;
-            op++;
-        } else {
-            add_path(warp, (uint32_t)(op - kernel->code) + 1, path.lanes & ~lanes, false);
-            return divert(warp, op, lanes);
-        }
-    }
-    add_path(warp, (uint32_t)(op - kernel->code), path.lanes, false);
+    exit_lanes(warp, lanes);
     return true;
 }
 
-/* bar.warp.sync, the one instruction of its kind with no result. */
-static bool is_warp_barrier(const bc_sim_instruction *op) {
-    return op->kind == BC_SIM_MEMBERS && op->output_count == 0;
+static void note_work(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    uint32_t pc = bc_sim_pc(warp, op);
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        warp->last_work[lane] ^= (warp->last_work[lane] ^ pc) & bc_sim_spread(lanes, lane);
 }
 
-/* Lanes may meet at different bar.warp.sync instructions. Lets such lanes go on, and says whether there were any. */
-static bool release_warp_barriers(bc_sim_warp *warp, const bc_sim_instruction *code) {
-    bc_sim_path paths[BC_SIM_LANES];
-    uint32_t count = warp->path_count, arrived = 0;
-    memcpy(paths, warp->paths, count * sizeof *paths);
-    for (uint32_t i = 0; i < count; i++)
-        if (is_warp_barrier(&code[paths[i].pc]))
-            arrived |= paths[i].lanes;
-
-    bool any = false;
-    warp->path_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const bc_sim_instruction *op = &code[paths[i].pc];
-        bool released = is_warp_barrier(op) && !(lanes_needed(warp, op, paths[i].lanes) & ~arrived);
-        add_path(warp, paths[i].pc + released, paths[i].lanes, !released);
-        any |= released;
+/* The simulator's inner loop: runs one path until it splits, waits, rests, or reaches the rank of another. */
+static bool run_path(bc_sim_warp *warp, bc_sim_path path, uint32_t rank_limit) {
+    const bc_sim_kernel *kernel = warp->block->kernel;
+    bc_sim_worker *worker = warp->block->worker;
+    const uint32_t *predicates = warp->predicates;
+    const bc_sim_instruction *op = &kernel->code[path.pc], *worked = NULL;
+    const uint32_t width = bc_sim_count_lanes(path.lanes);
+    uint64_t threads = 0;
+    uint32_t leaving = 0; /* lanes that have become another path, at `op` or its target */
+    bool ok = true;
+    while (op->rank < rank_limit) {
+        if (UNLIKELY(warp->tainted) && !bc_sim_check_control(warp, op, path.lanes))
+            return false;
+        uint32_t lanes = path.lanes & (predicates[op->guard] ^ op->guard_flip);
+        const bc_sim_instruction *next = op + 1;
+        if (op->kind == BC_SIM_PLAIN && lanes) {
+            ok = execute(warp, worked = op, lanes);
+        } else if (!lanes) {
+            worker->counters.branches += op->kind == BC_SIM_BRANCH;
+        } else if (op->kind == BC_SIM_WHOLE_WARP && lanes == BC_SIM_ALL_LANES) {
+            ok = execute(warp, worked = op, lanes);
+            bc_sim_order_converge(warp, lanes);
+        } else if (op->kind == BC_SIM_BRANCH) {
+            next = &kernel->code[kernel->targets[op->offset]];
+            bc_sim_path_state state = state_after_jump(warp, op, next);
+            worker->counters.branches++;
+            if (lanes != path.lanes || state != BC_SIM_READY) {
+                worker->counters.divergent_branches += lanes != path.lanes;
+                bc_sim_count_issue(warp, op, lanes);
+                bc_sim_add_path(warp, (uint32_t)(next - kernel->code), leaving = lanes, state);
+                break;
+            }
+        } else if (op->kind == BC_SIM_MEMBERS && bc_sim_is_whole_group(warp, op, lanes)) {
+            ok = bc_sim_run_group(warp, worked = op, lanes);
+        } else if (op->kind == BC_SIM_ROUNDED) {
+            ok = execute_rounded(warp, worked = op, lanes);
+        } else {
+            ok = divert(warp, op, leaving = lanes);
+            break;
+        }
+        if (UNLIKELY(!ok))
+            return false;
+        worker->issued[op->category]++;
+        threads += UNLIKELY(lanes != path.lanes) ? bc_sim_count_lanes(lanes) : width;
+        op = next;
     }
-    return any;
+    worker->counters.thread_instructions += threads;
+    if (worked)
+        note_work(warp, worked, path.lanes);
+    bc_sim_add_path(warp, (uint32_t)(op - kernel->code) + (leaving != 0), path.lanes & ~leaving, BC_SIM_READY);
+    return ok;
 }
 
-/* Every path is waiting, and not for the block: says for what. */
-static bool report_stuck(bc_sim_warp *warp, const bc_sim_instruction *code) {
-    for (const bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-        const bc_sim_instruction *op = &code[path->pc];
-        int lane = bc_sim_first_lane(path->lanes);
-        if (op->kind == BC_SIM_WHOLE_WARP)
-            return bc_sim_trap(warp, op, lane, BC_SIM_ILLEGAL_INSTRUCTION,
-                               "this needs the whole warp, but lanes 0x%08x are missing", ~path->lanes);
-        if (op->kind == BC_SIM_MEMBERS)
-            return bc_sim_trap(warp, op, lane, BC_SIM_LAUNCH_FAILED, "deadlock: lanes 0x%08x never arrive",
-                               lanes_needed(warp, op, path->lanes) & ~path->lanes);
-    }
-    const bc_sim_path *paths = warp->paths;
-    return bc_sim_trap(warp, &code[paths[0].pc], bc_sim_first_lane(paths[0].lanes), BC_SIM_LAUNCH_FAILED,
-                       "divergent barrier: lanes 0x%08x of the same warp wait at line %u", paths[1].lanes,
-                       code[paths[1].pc].line);
+/* No path is ready. Unless some rest, they must all be at one barrier. */
+static bool settle(bc_sim_warp *warp, const bc_sim_instruction *code) {
+    const bc_sim_path *end = warp->paths + warp->path_count;
+    for (const bc_sim_path *path = warp->paths; path < end; path++)
+        if (path->state == BC_SIM_RESTING)
+            return true;
+    for (const bc_sim_path *path = warp->paths; path < end; path++)
+        if (code[path->pc].kind != BC_SIM_BARRIER)
+            return bc_sim_report_absentees(warp, path);
+    return warp->path_count ? bc_sim_arrive(warp) : bc_sim_leave_barriers(warp);
 }
 
 bool bc_sim_run_warp(bc_sim_warp *warp) {
     const bc_sim_instruction *code = warp->block->kernel->code;
-    while (warp->path_count > 0) {
-        bc_sim_path *first = first_ready_path(warp, code);
-        if (first) {
-            bc_sim_path path = *first;
-            *first = warp->paths[--warp->path_count];
-            const bc_sim_path *second = first_ready_path(warp, code);
-            if (!run_path(warp, path, second ? code[second->pc].rank : UINT32_MAX))
+    for (bc_sim_path *first; (first = first_ready_path(warp, code));) {
+        bc_sim_path path = *first;
+        *first = warp->paths[--warp->path_count];
+        const bc_sim_path *second = first_ready_path(warp, code);
+        if (!run_path(warp, path, second ? code[second->pc].rank : UINT32_MAX)) {
+            if (!bc_sim_hold_back_finding(warp->block))
                 return false;
-        } else if (warp->path_count == 1 && code[warp->paths[0].pc].kind == BC_SIM_BARRIER) {
-            return true;
-        } else if (!release_warp_barriers(warp, code)) {
-            return report_stuck(warp, code);
+            exit_lanes(warp, path.lanes);
         }
+        if (warp->may_meet && !bc_sim_meet(warp))
+            return false;
     }
-    return true;
+    warp->ready = false;
+    return settle(warp, code);
 }

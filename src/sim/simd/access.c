@@ -29,18 +29,20 @@ static bool load_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t l
 
 static bool store_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     uint32_t size = element_bytes(op), bytes = size * op->count;
-    uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
-                       warp->block->sink, where))
-        return false;
-    for (; lanes; lanes &= lanes - 1) {
-        int lane = bc_sim_first_lane(lanes);
+    uint8_t staged[BC_SIM_LANES * sizeof warp->block->sink], *where[BC_SIM_LANES];
+    for (uint32_t left = lanes; left; left &= left - 1) {
+        int lane = bc_sim_first_lane(left);
         for (uint32_t i = 0; i < op->count; i++) {
             uint64_t value = bc_sim_read_lane(warp, op, 1 + (int)i, lane);
             for (uint32_t byte = 0; byte < size; byte++)
-                where[lane][i * size + byte] = (uint8_t)(value >> 8 * byte);
+                staged[(uint32_t)lane * bytes + i * size + byte] = (uint8_t)(value >> 8 * byte);
         }
     }
+    if (!bc_sim_locate_data(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
+                            warp->block->sink, where, staged))
+        return false;
+    for (; lanes; lanes &= lanes - 1)
+        memcpy(where[bc_sim_first_lane(lanes)], &staged[(size_t)bc_sim_first_lane(lanes) * bytes], bytes);
     return true;
 }
 
@@ -56,7 +58,7 @@ BC_SIM_INLINE int half_of_word(const bc_sim_instruction *op, int words, int word
 /* Every lane reads the same bytes, as when a kernel reads its parameters. */
 BC_SIM_INLINE bool load_uniform(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes,
                                 const bc_sim_access *access, int words) {
-    const uint8_t *bytes = bc_sim_locate_lane(warp, op, access, bc_sim_first_lane(lanes));
+    const uint8_t *bytes = bc_sim_check_lane(warp, op, access, bc_sim_first_lane(lanes));
     for (int word = 0; bytes && word < words; word++) {
         uint32_t value;
         memcpy(&value, bytes + word * sizeof value, sizeof value);
@@ -96,10 +98,6 @@ BC_SIM_INLINE bool load_words(bc_sim_warp *warp, const bc_sim_instruction *op, u
 
 BC_SIM_INLINE bool store_words(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, int words) {
     uint32_t bytes = 4 * (uint32_t)words;
-    uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
-                       warp->block->sink, where))
-        return false;
     const uint32_t *sources[4];
     for (int word = 0; word < words; word++)
         sources[word] = bc_sim_input(warp, op, 1 + operand_of_word(op, words, word)) + half_of_word(op, words, word);
@@ -107,6 +105,10 @@ BC_SIM_INLINE bool store_words(bc_sim_warp *warp, const bc_sim_instruction *op, 
     for (int lane = 0; lane < BC_SIM_LANES; lane++)
         for (int word = 0; word < words; word++)
             staged[lane * words + word] = sources[word][lane];
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate_data(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
+                            warp->block->sink, where, staged))
+        return false;
     for (int lane = 0; lane < BC_SIM_LANES; lane++)
         memcpy(where[lane], &staged[lane * words], bytes);
     return true;
@@ -118,8 +120,10 @@ static bool load(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes
         return load_words(warp, op, lanes, 1);
     case 8:
         return load_words(warp, op, lanes, 2);
-    default:
+    case 16:
         return load_words(warp, op, lanes, 4);
+    default:
+        return load_any(warp, op, lanes);
     }
 }
 
@@ -129,15 +133,19 @@ static bool store(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lane
         return store_words(warp, op, lanes, 1);
     case 8:
         return store_words(warp, op, lanes, 2);
-    default:
+    case 16:
         return store_words(warp, op, lanes, 4);
+    default:
+        return store_any(warp, op, lanes);
     }
 }
 
-/* There are no caches here and every access happens at once, so hints and orderings change nothing. */
-#define HINTS "volatile weak L1::evict_normal L1::evict_first L1::evict_last L1::no_allocate " BC_SIM_ORDERINGS
-#define LOAD "global shared local param const v2 v4 nc ca cg cs lu cv L2::64B L2::128B L2::256B " HINTS
-#define STORE "global shared local v2 v4 wb cg cs wt " HINTS
+/* There are no caches here and every access happens at once, so only the checks care about hints and orderings. */
+#define HINTS                                                                                                          \
+    "global shared shared::cluster local v2 v4 volatile weak mmio cluster L1::evict_normal L1::evict_unchanged "       \
+    "L1::evict_first L1::evict_last L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last " BC_SIM_ORDERINGS
+#define LOAD "param const nc ca cg cs lu cv L2::64B L2::128B L2::256B " HINTS
+#define STORE "wb cg cs wt " HINTS
 enum { WORDS = BC_SIM_INT32 | BC_SIM_INT64 | BC_SIM_FLOATS, ANY = BC_SIM_INTS_AND_BYTES | BC_SIM_FLOATS };
 
 const bc_sim_opcode BC_SIM_VARIANT(bc_sim_access_opcodes)[] = {
@@ -145,5 +153,10 @@ const bc_sim_opcode BC_SIM_VARIANT(bc_sim_access_opcodes)[] = {
     {"st", WORDS, 0, "av", STORE, .run = store, .exact_widths = true},
     {"ld", ANY, 0, "Va", LOAD, .run = load_any},
     {"st", ANY, 0, "av", STORE, .run = store_any},
+    {"ld.L2::cache_hint", WORDS, 0, "Vad", LOAD, .run = load, .exact_widths = true, .arch = 80},
+    {"st.L2::cache_hint", WORDS, 0, "avd", STORE, .run = store, .exact_widths = true, .arch = 80},
+    {"ld.L2::cache_hint", ANY, 0, "Vad", LOAD, .run = load_any, .arch = 80},
+    {"st.L2::cache_hint", ANY, 0, "avd", STORE, .run = store_any, .arch = 80},
+    {"ldu", ANY, 0, "Va", "global v2 v4", .run = load_any},
     {0},
 };

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#ifdef __AVX2__
+#ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
@@ -40,11 +40,22 @@ BC_SIM_INLINE uint32_t bc_sim_collect(const uint32_t *words) {
 #elif defined(__AVX2__)
     for (int lane = 0; lane < BC_SIM_LANES; lane += 8)
         lanes |= (uint32_t)_mm256_movemask_ps(_mm256_loadu_ps((const float *)(words + lane))) << lane;
+#elif defined(__SSE2__)
+    for (int lane = 0; lane < BC_SIM_LANES; lane += 4)
+        lanes |= (uint32_t)_mm_movemask_ps(_mm_loadu_ps((const float *)(words + lane))) << lane;
 #else
     for (int lane = 0; lane < BC_SIM_LANES; lane++)
         lanes |= words[lane] & 1u << lane;
 #endif
     return lanes;
+}
+
+/* The lanes in which a register has the value. */
+BC_SIM_INLINE uint32_t bc_sim_lanes_holding(const uint32_t *slot, uint32_t value) {
+    bc_sim_slot equal;
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        equal[lane] = -(uint32_t)(slot[lane] == value);
+    return bc_sim_collect(equal);
 }
 
 /* Writes a result to a register, in the given lanes only. */

@@ -4,18 +4,23 @@
 #include "sim/machine/address.h"
 #include "sim/simd/lanes.h"
 
-/* Finds the host's bytes for every lane's access, pointing idle lanes at `idle`.
+/* Finds the host's bytes for every lane of a request, pointing idle lanes at `idle`, and fills in its place. `access`
+ * is the request's own, by value so that its fields become constants.
  *
  * Nearly always, all lanes address the same region as the first, and one pass of vector compares proves them legal.
  * Any lane that this leaves in doubt is looked up by itself, which is also where faults are reported. */
-BC_SIM_INLINE bool bc_sim_locate(bc_sim_warp *warp, const bc_sim_instruction *op, bc_sim_access access, uint32_t lanes,
-                                 void *idle, uint8_t **restrict where) {
+BC_SIM_INLINE bool bc_sim_find(bc_sim_warp *warp, bc_sim_request *request, bc_sim_access access, void *idle) {
+    const bc_sim_instruction *op = request->op;
+    uint8_t **restrict where = request->where;
+    uint32_t lanes = request->lanes;
+    if (warp->tainted && !bc_sim_check_operand(warp, op, access.operand, lanes, BC_SIM_AS_ADDRESS))
+        return false;
     bc_sim_place place = bc_sim_place_of(warp, op, &access, bc_sim_first_lane(lanes));
     const bc_sim_region *region = place.region;
     uint32_t proven = 0;
     uint8_t *host = idle;
     bc_sim_slot offsets = {0};
-    if (region && region->host && region->size >= access.bytes && !(access.write && place.space == BC_SIM_PARAM)) {
+    if (region && region->host && region->size >= access.bytes && !(access.write && bc_sim_is_read_only(place))) {
         /* The register's value at the start of the region, and how far past that it may go. */
         uint64_t window = access.space == BC_SIM_GENERIC && place.space != BC_SIM_GLOBAL ? place.space : 0;
         uint64_t start = (window << 32) + region->address - (uint64_t)(int64_t)access.offset;
@@ -38,6 +43,9 @@ BC_SIM_INLINE bool bc_sim_locate(bc_sim_warp *warp, const bc_sim_instruction *op
                 offsets[lane] += (warp->first_thread + lane) * warp->block->local_stride;
     }
 
+    request->space = place.space;
+    request->region = region;
+    request->is_scattered = proven != lanes;
     if (proven == BC_SIM_ALL_LANES) {
         for (int lane = 0; lane < BC_SIM_LANES; lane++)
             where[lane] = host + offsets[lane];
@@ -47,10 +55,23 @@ BC_SIM_INLINE bool bc_sim_locate(bc_sim_warp *warp, const bc_sim_instruction *op
         where[lane] = bc_sim_spread(proven, lane) ? host + offsets[lane] : idle;
     for (uint32_t doubtful = lanes & ~proven; doubtful; doubtful &= doubtful - 1) {
         int lane = bc_sim_first_lane(doubtful);
-        bc_sim_access own = access;
-        where[lane] = bc_sim_locate_lane(warp, op, &own, lane);
+        where[lane] = bc_sim_check_lane(warp, op, request->access, lane);
         if (!where[lane])
             return false;
     }
     return true;
+}
+
+/* The same with all the checks and counters, for a store of `data`, lane after lane. */
+BC_SIM_INLINE bool bc_sim_locate_data(bc_sim_warp *warp, const bc_sim_instruction *op, bc_sim_access access,
+                                      uint32_t lanes, void *idle, uint8_t **where, const void *data) {
+    bc_sim_access own = access;
+    bc_sim_request request = {op, &own, access.write ? BC_SIM_WRITE : BC_SIM_READ, lanes, where, .data = data};
+    return bc_sim_find(warp, &request, access, idle) && bc_sim_observe(warp, &request);
+}
+
+/* For a load, or a store whose data is not at hand. An access is at most 32 bytes, and aligned to its size. */
+BC_SIM_INLINE bool bc_sim_locate(bc_sim_warp *warp, const bc_sim_instruction *op, bc_sim_access access, uint32_t lanes,
+                                 void *idle, uint8_t **where) {
+    return bc_sim_locate_data(warp, op, access, lanes, idle, where, NULL);
 }

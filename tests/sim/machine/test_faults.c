@@ -53,7 +53,7 @@ static const struct {
     {"setp.ge.u32 %p0, %t, ?; @%p0 bra skip;" MMA "skip: bar.sync 0;", "31", "32", INSTRUCTION,
      .message = "lanes 0x80000000 are missing"},
     {"setp.lt.u32 %p0, %t, ?; @%p0 bra other; bar.sync 0; exit; other: bar.sync 0;", "32", "64", FAILED,
-     .message = "divergent barrier: warp 1"},
+     .message = "divergent barrier: warp 0"},
     {"setp.lt.u32 %p0, %t, ?; @%p0 bar.sync 0; bar.sync 0;", "5", "64", FAILED, .message = "divergent barrier: lanes"},
     {"bar.sync 1, ?;", "96", "64", FAILED, .message = "deadlock"},
     {"setp.lt.u32 %p0, %laneid, 16; @%p0 shfl.sync.bfly.b32 %r0, %t, 1, 31, ?; bar.sync 0;", "-1", "0xFFFF", FAILED,
@@ -115,18 +115,17 @@ static void unknown_ptx_is_refused_by_name(void **state) {
     (void)state;
     static const char *const refused[][2] = {
         {"wgmma.fence.sync.aligned;", "PTX line 5: the simulator does not know the instruction `wgmma.fence"},
-        {"add.cc.u32 %r0, %r1, %r2;", "the modifier `.cc` of `add.cc.u32`"},
-        {"atom.add.f32 %r0, [%data], %r1;", "`atom.add.f32` with these types"},
+        {"add.oob.u32 %r0, %r1, %r2;", "the modifier `.oob` of `add.oob.u32`"},
+        {"atom.min.f64 %r0, [%data], %r1;", "`atom.min.f64` with these types"},
         {"add.u32 %r0, %r1;", "`add.u32` with these types and operands"},
         {"add.u64 %d0, %d1, %r2;", "`add.u64` with these types and operands"},
         {"mov.u32 %tid.x, 0;", "`mov.u32` with these types and operands"},
-        {"mov.u32 %r0, %clock;", "the register `%clock`"},
+        {"mov.u32 %r0, %pm0;", "the register `%pm0`"},
         {"mov.u32 %r32, 0;", "the register `%r32`"},
         {"ld.global.u32 %r0, [%r1];", "needs a 64-bit register"},
         {"{ inner: } bra inner;", "`inner` is not defined"},
         {"mov.u32 %r0, 12z;", "expected a number, not `12z`"},
         {".shared .b8 big[49153]; st.shared.u8 [big], 0;", "49153 bytes of static shared memory"},
-        {"} .func helper() {", "`.func`"},
         {"{", "the text ends"},
     };
     bc_rig_open(NULL, NULL);

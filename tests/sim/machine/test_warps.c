@@ -7,15 +7,21 @@
 
 enum { THREADS = 96 };
 
-/* Runs the body on a buffer in which word i is i, and compares what each thread leaves in %r0. */
+static uint32_t poison(uint32_t thread) {
+    (void)thread;
+    return BC_SIM_POISON;
+}
+
+/* Runs the body on a buffer in which word i is i, and compares what each thread leaves in %r0. It runs with and without
+ * the checks, which refuse to let poison out. */
 static void check(const char *body, uint32_t (*expected)(uint32_t thread)) {
     bc_buffer text = {0};
     bc_buffer_format(&text, "%s bar.sync 0; st.global.u32 [%%mine], %%r0;", body);
-    for (int level = 1; level < BC_RIG_SIMD_LEVELS; level++) {
+    for (int run = 2; run < 2 * BC_RIG_SIMD_LEVELS; run++) {
         uint32_t words[4 * THREADS];
         for (uint32_t i = 0; i < 4 * THREADS; i++)
             words[i] = i;
-        bc_rig_open(NULL, bc_rig_simd[level]);
+        (run % 2 || expected == poison ? bc_rig_open_fast : bc_rig_open)("sm_90", bc_rig_simd[run / 2]);
         assert_cuda(bc_rig_run(text.data, (bc_rig_shape){1, THREADS, 16 * THREADS}, words, sizeof words));
         for (uint32_t thread = 0; thread < THREADS; thread++)
             assert_int_equal(words[thread], expected(thread));
@@ -80,11 +86,6 @@ static uint32_t ballot_below_40(uint32_t thread) {
 
 static uint32_t votes_below_40(uint32_t thread) {
     return (uint32_t[]){7, 2, 4}[thread / 32];
-}
-
-static uint32_t poison(uint32_t thread) {
-    (void)thread;
-    return BC_SIM_POISON;
 }
 
 static void lanes_shuffle_and_vote(void **state) {

@@ -1,0 +1,119 @@
+#include "sim/checks/habits.h"
+
+#include "sim/isa/opcode.h"
+#include "sim/machine/address.h"
+
+#include <string.h>
+
+/* How far the searches below look, in instructions, and how many registers they follow. */
+enum { NEARBY = 64, MOST_STEPS = 4096, MOST_CARRIERS = 16 };
+
+static bool has_opcode(const bc_sim_instruction *op, const char *list) {
+    size_t length = strcspn(op->text, ". \t\n;");
+    for (const char *word = list; *word; word += strspn(word, " ")) {
+        size_t own = strcspn(word, " ");
+        if (own == length && memcmp(word, op->text, length) == 0)
+            return true;
+        word += own;
+    }
+    return false;
+}
+
+/* Tells predicates from slots by their sign. Zero for a constant. */
+static int32_t name_of(const bc_sim_instruction *op, int operand) {
+    int32_t index = op->operands[operand];
+    return op->types[operand] == BC_SIM_PRED ? -index : index >= BC_SIM_FIRST_REGISTER ? index : 0;
+}
+
+/* The registers that hold something made from a load's result. */
+typedef struct {
+    int32_t names[MOST_CARRIERS];
+    int count;
+} carriers;
+
+static int position_in(const carriers *set, int32_t name) {
+    for (int i = 0; name && i < set->count; i++)
+        if (set->names[i] == name)
+            return i;
+    return -1;
+}
+
+static bool reads_any(const bc_sim_instruction *op, const carriers *set) {
+    for (int i = op->output_count; i < op->operand_count; i++)
+        if (position_in(set, name_of(op, i)) >= 0)
+            return true;
+    return false;
+}
+
+static void set_outputs(carriers *set, const bc_sim_instruction *op, bool carry) {
+    for (int i = 0; i < op->output_count; i++) {
+        int position = position_in(set, name_of(op, i));
+        if (carry && position < 0 && name_of(op, i) && set->count < MOST_CARRIERS)
+            set->names[set->count++] = name_of(op, i);
+        else if (!carry && position >= 0 && op->guard == BC_SIM_TRUE)
+            set->names[position] = set->names[--set->count];
+    }
+}
+
+static bool decides_branch(const bc_sim_kernel *kernel, size_t pc, carriers set, int reach, int *steps) {
+    for (; pc < kernel->length && set.count > 0 && reach-- > 0 && (*steps)-- > 0; pc++) {
+        const bc_sim_instruction *op = &kernel->code[pc];
+        bool reads = reads_any(op, &set);
+        if (bc_sim_jumps(op) && (reads || position_in(&set, -(int32_t)op->guard) >= 0))
+            return true;
+        set_outputs(&set, op, reads && op->category != BC_SIM_CATEGORY_MEMORY);
+        for (uint32_t i = 0; bc_sim_jumps(op) && i < op->target_count; i++)
+            if (decides_branch(kernel, kernel->targets[op->offset + i], set, reach, steps))
+                return true;
+        if (!bc_sim_falls_through(op))
+            break;
+    }
+    return false;
+}
+
+/* A register has its slot to itself from its first mention to its last, so the next mention tells. */
+static bool is_used(const bc_sim_kernel *kernel, const bc_sim_instruction *op, carriers results) {
+    while (++op < kernel->code + kernel->length && results.count > 0) {
+        if (reads_any(op, &results))
+            return true;
+        set_outputs(&results, op, false);
+    }
+    return false;
+}
+
+static unsigned memory_habits(const bc_sim_instruction *op) {
+    if (has_opcode(op, "prefetch prefetchu applypriority discard createpolicy"))
+        return BC_SIM_HINTS;
+    if (has_opcode(op, "atom red mbarrier") || bc_sim_has_modifier(op, "mbarrier"))
+        return BC_SIM_UPDATES | (bc_sim_has_modifier(op, "exch") ? BC_SIM_EXCHANGES : 0);
+    return has_opcode(op, "cp") ? BC_SIM_COPIES : op->output_count ? BC_SIM_LOADS : BC_SIM_STORES;
+}
+
+uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instruction *op) {
+    unsigned habits = BC_SIM_HABITS_KNOWN;
+    if (op->category == BC_SIM_CATEGORY_MEMORY)
+        habits |= memory_habits(op);
+    else if (op->category == BC_SIM_CATEGORY_TENSOR ||
+             (has_opcode(op, "cvt") && (bc_sim_is_float(op->types[0]) || bc_sim_is_float(op->types[1]))))
+        habits |= BC_SIM_PASSES_BITS | BC_SIM_ROUNDS;
+    else if (op->category == BC_SIM_CATEGORY_MOVE || has_opcode(op, "and or xor not lop3 shl shr shf bfe bfi brev"))
+        habits |= BC_SIM_PASSES_BITS;
+    if (op->category == BC_SIM_CATEGORY_MEMORY && op->flags & BC_SIM_STRONG_FLAGS) {
+        carriers results = {0};
+        int steps = MOST_STEPS;
+        set_outputs(&results, op, true);
+        if (decides_branch(kernel, (size_t)(op - kernel->code) + 1, results, NEARBY, &steps))
+            habits |= BC_SIM_POLLS;
+        if (has_opcode(op, "atom") && (habits & BC_SIM_POLLS || is_used(kernel, op, results)))
+            habits |= BC_SIM_TAKES_TICKET;
+    }
+    return (uint16_t)habits;
+}
+
+bool bc_sim_is_peek(const bc_sim_kernel *kernel, const bc_sim_instruction *load, const bc_sim_instruction *atomic) {
+    const bc_sim_instruction *end = load + bc_min(NEARBY, kernel->code + kernel->length - load);
+    for (const bc_sim_instruction *op = load + 1; op < end && op->kind != BC_SIM_BARRIER; op++)
+        if (op->run == atomic->run && op->formula == atomic->formula && op->space == atomic->space)
+            return true;
+    return false;
+}
