@@ -44,6 +44,22 @@ BC_SIM_INLINE floats multiply_add(float a, floats b, floats sum) {
     return _mm256_fmadd_ps(_mm256_set1_ps(a), b, sum);
 }
 
+BC_SIM_INLINE floats widen_f16(const void *numbers) {
+    return _mm256_cvtph_ps(_mm_load_si128(numbers));
+}
+
+/* Widens the low and the high halves of the words. */
+BC_SIM_INLINE void split_f16(words bits, floats *low, floats *high) {
+    __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    __m256i apart = _mm256_permute4x64_epi64(_mm256_shuffle_epi8((__m256i)bits, order), _MM_SHUFFLE(3, 1, 2, 0));
+    *low = _mm256_cvtph_ps(_mm256_castsi256_si128(apart));
+    *high = _mm256_cvtph_ps(_mm256_extracti128_si256(apart, 1));
+}
+
+BC_SIM_INLINE words either_is_nan(floats a, floats b) {
+    return (words)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+}
+
 BC_SIM_INLINE floats load_row(const uint32_t *even, const uint32_t *odd, int part) {
     (void)part;
     return _mm256_loadu2_m128((const float *)odd, (const float *)even);
@@ -92,6 +108,26 @@ BC_SIM_INLINE floats multiply_add(float a, floats b, floats sum) {
     typedef double doubles __attribute__((vector_size(8 * WIDTH)));
     return __builtin_convertvector(
         (double)a * __builtin_convertvector(b, doubles) + __builtin_convertvector(sum, doubles), floats);
+}
+
+BC_SIM_INLINE floats widen_high_f16(words bits) {
+    words moved = (words)((integers)bits >> 3) & 0x8FFFE000;
+    return (floats)(moved | ((words)((bits & 0x7C000000) == 0x7C000000) & 0x7F800000)) * 0x1p112f;
+}
+
+BC_SIM_INLINE floats widen_f16(const void *numbers) {
+    uint16_t __attribute__((vector_size(2 * WIDTH))) halves;
+    memcpy(&halves, numbers, sizeof halves);
+    return widen_high_f16(__builtin_convertvector(halves, words) << 16);
+}
+
+BC_SIM_INLINE void split_f16(words bits, floats *low, floats *high) {
+    *low = widen_high_f16(bits << 16);
+    *high = widen_high_f16(bits);
+}
+
+BC_SIM_INLINE words either_is_nan(floats a, floats b) {
+    return (words)((a != a) | (b != b));
 }
 
 BC_SIM_INLINE floats load_row(const uint32_t *even, const uint32_t *odd, int part) {

@@ -5,7 +5,14 @@
 #include "sim/isa/number.h"
 #include "sim/tensor/vector.h"
 
+#ifdef __clang__
+#define UNROLLED _Pragma("unroll")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+/* Makes the compiler load an array's elements where they are used. It would rather shuffle or spill registers. */
+#define KEEP_IN_MEMORY(array) __asm__ volatile("" : "+m"(array))
 
 enum { ROWS = 16, MAX_STEPS = 2 };
 
@@ -28,22 +35,22 @@ enum { FIELD_BITS = 0x7F80, FIELD_OF_ZERO = -0x4000, F16_INFINITY = 0x7C00, F16_
 /* Within these powers of two, and at zero, no product, scale or sum of a group leaves f32's normal range. */
 enum { LEAST_FACTOR = -50, FACTOR_LIMIT = 58, LEAST_SUM = 2 * LEAST_FACTOR, SUM_LIMIT = 120 };
 
-/* The extremes of some magnitudes, of 16 or of 32 bits. `least` is the largest of their complements, the numbers that
- * would make them overflow, among which zero's wraps round to be the smallest. */
+/* The extremes of some magnitudes, of 16 or of 32 bits. `least` is kept as the largest distance up to the sign bit. For
+ * a zero that distance overflows and turns negative, so zeros do not count. */
 typedef struct {
     words largest, least;
 } range;
 
-BC_SIM_INLINE void note_words(range *seen, words bits) {
+BC_SIM_INLINE range with_words(range seen, words bits) {
     words magnitude = bits & 0x7FFFFFFF;
-    seen->largest = (words)larger_integers((integers)seen->largest, (integers)magnitude);
-    seen->least = (words)larger_integers((integers)seen->least, (integers)(0x80000000 - magnitude));
+    return (range){(words)larger_integers((integers)seen.largest, (integers)magnitude),
+                   (words)larger_integers((integers)seen.least, (integers)(0x80000000 - magnitude))};
 }
 
-BC_SIM_INLINE void note_pairs(range *seen, words bits) {
+BC_SIM_INLINE range with_pairs(range seen, words bits) {
     unsigned_pairs magnitude = (unsigned_pairs)bits & 0x7FFF;
-    seen->largest = (words)larger_pairs((pairs)seen->largest, (pairs)magnitude);
-    seen->least = (words)larger_pairs((pairs)seen->least, (pairs)(0x8000 - magnitude));
+    return (range){(words)larger_pairs((pairs)seen.largest, (pairs)magnitude),
+                   (words)larger_pairs((pairs)seen.least, (pairs)(0x8000 - magnitude))};
 }
 
 BC_SIM_INLINE words words_outside(range seen, int least, int limit) {
@@ -51,22 +58,12 @@ BC_SIM_INLINE words words_outside(range seen, int least, int limit) {
                    ((integers)seen.least > (0x8000 - FIELD(least)) << 16));
 }
 
-/* Plain sums take any value that `widen` does. */
-BC_SIM_INLINE words unusual_factors(method how, range seen) {
-    if (how.type == BC_SIM_ELEMENT_f16)
+BC_SIM_INLINE words unusual_factors(bc_sim_element type, range seen) {
+    if (type == BC_SIM_ELEMENT_f16)
         return (words)((pairs)seen.largest >= F16_INFINITY);
-    if (!how.steps_per_group)
-        return (words){0};
-    if (how.type == BC_SIM_ELEMENT_tf32)
+    if (type == BC_SIM_ELEMENT_tf32)
         return words_outside(seen, LEAST_FACTOR, FACTOR_LIMIT);
     return (words)(((pairs)seen.largest >= FIELD(FACTOR_LIMIT)) | ((pairs)seen.least > 0x8000 - FIELD(LEAST_FACTOR)));
-}
-
-/* The number in the high bits of each word, which for f16 must be finite. */
-BC_SIM_INLINE floats widen(bc_sim_element type, words bits) {
-    if (type == BC_SIM_ELEMENT_f16)
-        return (floats)((words)((integers)bits >> 3) & 0x8FFFE000) * 0x1p112f;
-    return (floats)(bits & (type == BC_SIM_ELEMENT_tf32 ? BC_SIM_TF32_BITS : 0xFFFF0000));
 }
 
 /* Each carries half of the bias, so that two add up to a product's field. With a zero the sum is negative. */
@@ -77,9 +74,10 @@ BC_SIM_INLINE pairs exponents_of(bc_sim_element type, words bits) {
     return ((field - (FIELD(0) / 2 + FIELD_OF_ZERO)) & (magnitude > 0)) + FIELD_OF_ZERO;
 }
 
-/* A register of factors, word by word. */
+/* A register of factors, word by word. The values are those of the low halves and then of the high ones, except that
+ * A's in f16 stay in their own order, in which they are the quickest to convert. */
 typedef struct {
-    floats values[2][PER_REGISTER]; /* from the low halves, and from the high ones */
+    floats values[2 * PER_REGISTER];
     pairs exponents[PER_REGISTER];
 } factors;
 
@@ -88,37 +86,41 @@ typedef struct {
     factors b[MAX_STEPS];
 } operands;
 
-BC_SIM_INLINE void unpack_register(method how, const words *bits, factors *to, range *seen) {
+BC_SIM_INLINE void unpack_register(method how, const words *bits, bool of_a, factors *to, range *seen) {
     UNROLLED
     for (int i = 0; i < PER_REGISTER; i++) {
-        words word = bits[i];
-        to->values[halves_of(how) - 1][i] = widen(how.type, word);
-        if (halves_of(how) == 2) {
-            to->values[0][i] = widen(how.type, word << 16);
-            note_pairs(seen, word);
+        words word = bits[i] & (how.type == BC_SIM_ELEMENT_tf32 ? BC_SIM_TF32_BITS : UINT32_MAX);
+        if (how.type == BC_SIM_ELEMENT_tf32) {
+            to->values[i] = (floats)word;
+        } else if (how.type == BC_SIM_ELEMENT_bf16) {
+            to->values[i] = (floats)(word << 16);
+            to->values[PER_REGISTER + i] = (floats)(word & 0xFFFF0000);
+        } else if (of_a) {
+            to->values[2 * i] = widen_f16(&bits[i]);
+            to->values[2 * i + 1] = widen_f16((const uint16_t *)&bits[i] + WIDTH);
         } else {
-            note_words(seen, (words)to->values[0][i]);
+            split_f16(word, &to->values[i], &to->values[PER_REGISTER + i]);
         }
-        if (how.steps_per_group)
+        if (how.steps_per_group) {
             to->exponents[i] = exponents_of(how.type, word);
+            *seen = halves_of(how) == 2 ? with_pairs(*seen, word) : with_words(*seen, word);
+        }
     }
 }
 
-/* False if a factor is unusual. */
-BC_SIM_INLINE bool unpack(method how, const bc_sim_mma_registers *registers, operands *to) {
+/* Gives the range of the factors, unless the sums are plain. */
+BC_SIM_INLINE range unpack(method how, const bc_sim_mma_registers *registers, operands *to) {
     range seen = {{0}, {0}};
     UNROLLED
     for (int step = 0; step < how.steps; step++) {
         words turned[PER_REGISTER];
         turn(registers->b[step], turned);
-        unpack_register(how, turned, &to->b[step], &seen);
-        unpack_register(how, (const words *)registers->a[2 * step], &to->a[0][step], &seen);
-        unpack_register(how, (const words *)registers->a[2 * step + 1], &to->a[1][step], &seen);
+        unpack_register(how, turned, false, &to->b[step], &seen);
+        unpack_register(how, (const words *)registers->a[2 * step], true, &to->a[0][step], &seen);
+        unpack_register(how, (const words *)registers->a[2 * step + 1], true, &to->a[1][step], &seen);
     }
-    /* A's elements are best broadcast from memory; the compiler would shuffle them out of the vectors that it stored.
-     */
-    __asm__("" : "+m"(to->a));
-    return !any_bit(unusual_factors(how, seen));
+    KEEP_IN_MEMORY(to->a);
+    return seen;
 }
 
 /* Rows 0 to 7 of C and D are in their first two registers, and the rest in the other two. */
@@ -137,12 +139,14 @@ BC_SIM_INLINE void store_sums(const bc_sim_mma_registers *registers, floats sums
 /* Factors by k, which is counted from the steps that `a` and `b` point at. */
 BC_SIM_INLINE float a_value(method how, const factors *a, int row, int k) {
     int word = k / halves_of(how);
-    return ((const float *)a[word / 4].values[k % halves_of(how)])[4 * row + word % 4];
+    int index =
+        how.type == BC_SIM_ELEMENT_f16 ? 8 * row + k % 8 : k % halves_of(how) * BC_SIM_LANES + 4 * row + word % 4;
+    return ((const float *)a[word / 4].values)[index];
 }
 
 BC_SIM_INLINE floats b_values(method how, const factors *b, int part, int k) {
     int word = k / halves_of(how);
-    return b[word / 4].values[k % halves_of(how)][word % 4 * PER_ROW + part];
+    return b[word / 4].values[k % halves_of(how) * PER_REGISTER + word % 4 * PER_ROW + part];
 }
 
 BC_SIM_INLINE pairs product_exponents(const factors *a, const factors *b, int row, int part, int word) {
@@ -189,7 +193,7 @@ BC_SIM_INLINE floats add_group(method how, const factors *a, const factors *b, i
 
 BC_SIM_INLINE bool add_in_groups(method how, const bc_sim_mma_registers *registers) {
     operands in;
-    if (!unpack(how, registers, &in))
+    if (any_bit(unusual_factors(how.type, unpack(how, registers, &in))))
         return false;
     floats sums[ROWS][PER_ROW];
     range seen = {{0}, {0}};
@@ -197,7 +201,7 @@ BC_SIM_INLINE bool add_in_groups(method how, const bc_sim_mma_registers *registe
     for (int row = 0; row < ROWS; row++) {
         for (int part = 0; part < PER_ROW; part++) {
             sums[row][part] = load_sums(registers->c, row, part);
-            note_words(&seen, (words)sums[row][part]);
+            seen = with_words(seen, (words)sums[row][part]);
         }
     }
     words spoilt = words_outside(seen, LEAST_SUM, SUM_LIMIT);
@@ -225,34 +229,45 @@ BC_SIM_INLINE bool add_in_groups(method how, const bc_sim_mma_registers *registe
 }
 
 /* Eight rows at once, since each row's additions wait for one another. */
-BC_SIM_INLINE void add_to_rows(method how, const operands *in, const uint32_t *const *c, int first, int part,
-                               floats sums[ROWS][PER_ROW]) {
-    floats rows[8];
-    UNROLLED
-    for (int i = 0; i < 8; i++)
-        rows[i] = load_sums(c, first + i, part);
+BC_SIM_INLINE void add_to_rows(method how, const factors *a, const factors *b, int part, floats rows[8]) {
     UNROLLED
     for (int k = 0; k < 4 * how.steps * halves_of(how); k++) {
         UNROLLED
-        for (int i = 0; i < 8; i++)
-            rows[i] = multiply_add(a_value(how, in->a[first / 8], i, k), b_values(how, in->b, part, k), rows[i]);
+        for (int row = 0; row < 8; row++)
+            rows[row] = multiply_add(a_value(how, a, row, k), b_values(how, b, part, k), rows[row]);
     }
-    UNROLLED
-    for (int i = 0; i < 8; i++) {
-        words is_nan = (words)(rows[i] != rows[i]);
-        sums[first + i][part] = (floats)(((words)rows[i] & ~is_nan) | is_nan >> 1);
-    }
+}
+
+static void use_the_cards_nan(const bc_sim_mma_registers *registers) {
+    for (int i = 0; i < 4; i++)
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            registers->d[i][lane] = bc_sim_f32_bits(bc_sim_f32(registers->d[i][lane]));
 }
 
 BC_SIM_INLINE bool add_plainly(method how, const bc_sim_mma_registers *registers) {
     operands in;
-    if (!unpack(how, registers, &in))
-        return false;
+    unpack(how, registers, &in);
     floats sums[ROWS][PER_ROW];
-    for (int first = 0; first < ROWS; first += 8)
-        for (int part = 0; part < PER_ROW; part++)
-            add_to_rows(how, &in, registers->c, first, part, sums);
+    words nans = {0};
+#pragma GCC unroll 1
+    for (int first = 0; first < ROWS; first += 8) {
+        for (int part = 0; part < PER_ROW; part++) {
+            floats rows[8];
+            UNROLLED
+            for (int row = 0; row < 8; row++)
+                rows[row] = load_sums(registers->c + first / 4, row, part);
+            KEEP_IN_MEMORY(in.b);
+            add_to_rows(how, in.a[first / 8], in.b, part, rows);
+            UNROLLED
+            for (int row = 0; row < 8; row++) {
+                sums[first + row][part] = rows[row];
+                nans |= either_is_nan(rows[row & ~1], rows[row | 1]);
+            }
+        }
+    }
     store_sums(registers, sums);
+    if (any_bit(nans))
+        use_the_cards_nan(registers);
     return true;
 }
 
