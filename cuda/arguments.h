@@ -2,40 +2,36 @@
  * device pointers, and 0 stands for an operand that is absent. Compiles as C and as CUDA. */
 #pragma once
 
+#include "base/dtype.h"
 #include "ops/formulas/loss.h"
 #include "ops/formulas/optimizer.h"
 #include "ops/formulas/window.h"
 
-/* A card has no instruction that divides integers. Multiplying by a reciprocal that the host prepared takes three
- * instructions, and is exact for every dividend below 2^31 (Granlund and Montgomery's method). */
+/* A card has no instruction that divides integers. Multiplying by a reciprocal that the host prepared, and shifting,
+ * takes two, and is exact for every dividend below 2^31 (Granlund and Montgomery's method). */
 typedef struct {
-    uint32_t value, multiplier, shift;
+    uint32_t value, negated, multiplier, shift;
 } bc_divisor;
 
 /* `value` is from 1 to INT32_MAX. */
 static inline bc_divisor bc_divisor_of(int64_t value) {
-    uint32_t shift = 0;
-    while (((int64_t)1 << shift) < value)
+    uint32_t shift = 31;
+    while (((int64_t)1 << (shift - 31)) < value)
         shift++;
-    uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)value;
-    bc_divisor divisor = {(uint32_t)value, (uint32_t)((excess << 32) / (uint64_t)value + 1), shift};
+    bc_divisor divisor = {(uint32_t)value, (uint32_t)-value, (uint32_t)bc_ceil_div((int64_t)1 << shift, value), shift};
     return divisor;
 }
 
 BC_INLINE uint32_t bc_quotient(uint32_t dividend, bc_divisor divisor) {
-#ifdef __CUDA_ARCH__
-    uint32_t high = __umulhi(dividend, divisor.multiplier);
-#else
-    uint32_t high = (uint32_t)((uint64_t)dividend * divisor.multiplier >> 32);
-#endif
-    return (high + dividend) >> divisor.shift;
+    return (uint32_t)((uint64_t)dividend * divisor.multiplier >> divisor.shift);
 }
 
 /* Where results go, and what happens to them on the way. */
 typedef struct {
     uint64_t to;
-    uint64_t bias;  /* one per column */
+    uint64_t bias;  /* a float per column */
     uint64_t saved; /* of BC_EPILOGUE_DERIVATIVE; laid out like `to` */
+    uint32_t type;  /* the bc_dtype of `to` and `saved` */
     bc_epilogue epilogue;
 } bc_destination;
 
@@ -49,6 +45,7 @@ typedef struct {
 /* C[rows][columns] = A B, where the pass says what A and B are. */
 typedef struct {
     uint64_t a, b;
+    int32_t element_bytes; /* of both */
     bc_destination c;
     uint64_t bias_gradient;
     bc_conv conv;
@@ -58,8 +55,7 @@ typedef struct {
     uint32_t split_stride;     /* and stores this many floats after the one before it */
     bc_divisor grid_h, grid_w; /* the pixels of one image at which patches are taken */
     bc_divisor channels;       /* of the image that they are taken from */
-    bc_divisor taps_w;         /* across one patch */
-    bc_divisor fewer_taps_w;   /* the same in the phases that have one less */
+    bc_divisor taps_w[2];      /* across one patch; and in the phases that have one less */
     bc_phase_axis down, across;
 } bc_gemm_args;
 

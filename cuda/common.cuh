@@ -1,8 +1,12 @@
-/* What all kernels use: pointers, index arithmetic, short vectors and the fused epilogue. */
+/* What all kernels use: element types, pointers, index arithmetic and short vectors. */
 #pragma once
 
 #include "arguments.h"
 #include "kernels.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <type_traits>
 
 #define BC_DEVICE __device__ __forceinline__
 
@@ -15,6 +19,20 @@
 constexpr int WARP = 32;
 constexpr uint32_t ALL_LANES = 0xffffffff;
 
+/* What the operands of a product are stored as. */
+template <bc_math MATH>
+using Element =
+    std::conditional_t<MATH == BC_MATH_fp16, half, std::conditional_t<MATH == BC_MATH_bf16, nv_bfloat16, float>>;
+
+template <class T>
+constexpr bc_dtype DTYPE = std::is_same_v<T, half>          ? BC_F16
+                           : std::is_same_v<T, nv_bfloat16> ? BC_BF16
+                                                            : BC_F32;
+
+__host__ __device__ constexpr int at_most(int limit, int value) {
+    return value < limit ? value : limit;
+}
+
 /* Naming the address space spares every access the test for which space it is in. */
 template <class T = float> BC_DEVICE T *global(uint64_t address) {
     return static_cast<T *>(__cvta_global_to_generic(address));
@@ -26,13 +44,13 @@ BC_DEVICE uint32_t thread_in_grid() {
 
 /* Takes the fastest-moving coordinate off a flat index: returns the remainder and leaves the quotient. */
 BC_DEVICE uint32_t peel(uint32_t &index, bc_divisor extent) {
-    uint32_t quotient = bc_quotient(index, extent), remainder = index - quotient * extent.value;
+    uint32_t quotient = bc_quotient(index, extent), remainder = index + quotient * extent.negated;
     index = quotient;
     return remainder;
 }
 
-/* Neighbouring elements, aligned so that one instruction moves them all. */
-template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Pack { T at[WIDTH]; };
+/* Neighbouring elements, aligned so that one instruction moves up to 16 bytes of them. */
+template <class T, int WIDTH> struct alignas(at_most(16, sizeof(T) * WIDTH)) Pack { T at[WIDTH]; };
 
 using Quad = Pack<float, 4>;
 
@@ -44,22 +62,33 @@ template <int WIDTH, class T> BC_DEVICE void store_pack(T *to, Pack<T, WIDTH> pa
     *reinterpret_cast<Pack<T, WIDTH> *>(to) = pack;
 }
 
-/* How much of a pack exists in memory, at the ragged end of a row. What does not exist reads as zero. */
+template <class From, class To, int WIDTH> BC_DEVICE void convert(const Pack<From, WIDTH> &from, Pack<To, WIDTH> &to) {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+        to.at[i] = To(from.at[i]);
+}
+
+/* How much of a pack exists in memory, at the ragged end of a row. What does not exist reads as zero. Whatever the
+ * type in memory, registers hold floats. */
 template <int WIDTH> struct Span {
     uint32_t length; /* elements from the pack's start to the end of the row */
     bool aligned;
 
-    template <class T> BC_DEVICE Pack<T, WIDTH> load(const T *from) const {
-        if (aligned && length >= WIDTH)
-            return load_pack<WIDTH>(from);
-        Pack<T, WIDTH> pack;
+    template <class T> BC_DEVICE Pack<float, WIDTH> load(const T *from) const {
+        Pack<float, WIDTH> values;
+        if (aligned && length >= WIDTH) {
+            convert(load_pack<WIDTH>(from), values);
+        } else {
 #pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            pack.at[i] = i < length ? from[i] : T(0);
-        return pack;
+            for (int i = 0; i < WIDTH; i++)
+                values.at[i] = i < length ? float(from[i]) : 0.0f;
+        }
+        return values;
     }
 
-    BC_DEVICE void store(float *to, Pack<float, WIDTH> pack) const {
+    template <class T> BC_DEVICE void store(T *to, Pack<float, WIDTH> values) const {
+        Pack<T, WIDTH> pack;
+        convert(values, pack);
         if (aligned && length >= WIDTH)
             return store_pack(to, pack);
 #pragma unroll
@@ -68,53 +97,3 @@ template <int WIDTH> struct Span {
                 to[i] = pack.at[i];
     }
 };
-
-/* Moves every element down one place and appends `last`. Registers cannot be indexed at run time, so this is how a
- * loop that is not unrolled walks through a pack. */
-template <int WIDTH> BC_DEVICE void shift_in(Pack<float, WIDTH> &pack, float last) {
-#pragma unroll
-    for (int i = 0; i + 1 < WIDTH; i++)
-        pack.at[i] = pack.at[i + 1];
-    pack.at[WIDTH - 1] = last;
-}
-
-/* ReLU, which is cheap and common, is unrolled. The others share one copy of their code, to keep kernels small. */
-template <int WIDTH> BC_DEVICE void activate(bc_activation f, Pack<float, WIDTH> &values) {
-    if (f.kind == BC_RELU) {
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            values.at[i] = bc_activate({BC_RELU}, values.at[i]);
-        return;
-    }
-#pragma unroll 1
-    for (int i = 0; i < WIDTH; i++)
-        shift_in(values, bc_activate(f, values.at[0]));
-}
-
-template <int WIDTH>
-BC_DEVICE void scale_by_derivative(bc_activation f, Pack<float, WIDTH> saved, Pack<float, WIDTH> &values) {
-    if (f.kind == BC_RELU) {
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            values.at[i] *= bc_derivative({BC_RELU}, saved.at[i]);
-        return;
-    }
-#pragma unroll 1
-    for (int i = 0; i < WIDTH; i++) {
-        shift_in(values, values.at[0] * bc_derivative(f, saved.at[0]));
-        shift_in(saved, 0.0f);
-    }
-}
-
-/* The epilogues that a kernel has code for. */
-enum Fusable { FUSES_NOTHING = 0, FUSES_ACTIVATE = 1, FUSES_DERIVATIVE = 2, FUSES_BOTH = 3 };
-
-/* Applies the epilogue to the values that belong at element `index` of the result. */
-template <Fusable FUSES, int WIDTH>
-BC_DEVICE void apply_epilogue(const bc_destination &result, uint32_t index, Span<WIDTH> span,
-                              Pack<float, WIDTH> &values) {
-    if ((FUSES & FUSES_ACTIVATE) && result.epilogue.kind == BC_EPILOGUE_ACTIVATE)
-        activate(result.epilogue.activation, values);
-    if ((FUSES & FUSES_DERIVATIVE) && result.epilogue.kind == BC_EPILOGUE_DERIVATIVE)
-        scale_by_derivative(result.epilogue.activation, span.load(global(result.saved) + index), values);
-}

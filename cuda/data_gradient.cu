@@ -6,7 +6,7 @@
 
 /* One phase along one axis. Its i-th pixel is at i * stride + index, and meets the taps first_tap + t * tap_step. */
 struct Phase {
-    uint32_t index, first_tap, taps;
+    uint32_t index, first_tap;
     PatchAxis of_dy;
 };
 
@@ -24,18 +24,20 @@ BC_DEVICE Phase find_phase(uint32_t index, const bc_phase_axis &axis, uint32_t s
             origin = whole_strides - strides_back;
         }
     }
-    return {index, first_tap, taps, {outputs, 1, origin, 0 - axis.pixel_step}};
+    return {index, first_tap, {outputs, 1, origin, 0 - axis.pixel_step, taps}};
 }
 
 /* The weights that one phase meets: a line of channels for each (r, s, filter). */
 struct PhaseWeights : Matrix {
-    bc_divisor filters, taps_w;
-    uint32_t first_tap, per_filter, per_r, per_s; /* in floats */
+    uint32_t first_tap;
+    TapOffsets taps;
 
-    BC_DEVICE Line line(uint32_t index) const {
-        bool real = index < lines;
-        uint32_t filter = peel(index, filters), s = peel(index, taps_w), r = index;
-        return {first_tap + filter * per_filter + r * per_r + s * per_s, real};
+    BC_DEVICE Line line(uint32_t index, bool real) const {
+        return {taps.at(index).offset, real};
+    }
+
+    BC_DEVICE Along along(uint32_t index, bool real) const {
+        return {first_tap + index, real};
     }
 };
 
@@ -44,31 +46,24 @@ struct PhaseWeights : Matrix {
  * Mapping: a block owns a tile of one phase's pixels by channels, and one split of the sum. The phases of the same
  *          pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
  * Limit:   arithmetic on wide layers; with few channels, the copies of dy.
- * Needs:   channels and filters multiples of WIDTH. */
+ * Needs:   channels and filters multiples of WIDTH; unless that is 1, phases whose taps MaskedPatches takes. */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void data_gradient(const bc_gemm_args &args) {
     const bc_window &w = args.conv.window;
-    Gemm<MATH, Tile, WIDTH, KMajor<Tile::ROWS>, MnMajor<Tile::COLUMNS>> gemm(args);
+    Gemm<MATH, Tile, WIDTH, KMajor, MnMajor> gemm(args);
     uint32_t phase_x = peel(gemm.row_tile, args.across.phases), phase_y = peel(gemm.row_tile, args.down.phases);
     Phase down = find_phase(phase_y, args.down, w.size_h, w.dilation_h, w.pad_top, w.out_h);
     Phase across = find_phase(phase_x, args.across, w.size_w, w.dilation_w, w.pad_left, w.out_w);
 
-    uint32_t depth = down.taps * across.taps * args.conv.filters, channels = w.c, tap_row = w.size_w * channels;
-    bc_divisor taps_w = args.taps_w;
-    if (across.taps != taps_w.value)
-        taps_w = args.fewer_taps_w;
-    Patches dy = {global(args.a), args.rows,     depth,      args.grid_h, args.grid_w,
-                  taps_w,         args.channels, down.of_dy, across.of_dy};
-    PhaseWeights weights = {{global(args.b), depth, channels},
-                            args.channels,
-                            taps_w,
-                            down.first_tap * tap_row + across.first_tap * channels,
-                            w.size_h * tap_row,
-                            args.down.tap_step.value * tap_row,
-                            args.across.tap_step.value * channels};
-    gemm.multiply(dy, weights, depth);
+    uint32_t depth = down.of_dy.taps * across.of_dy.taps * args.conv.filters, channels = w.c,
+             tap_row = w.size_w * channels;
+    bc_divisor taps_w = args.taps_w[across.of_dy.taps < args.taps_w[0].value];
+    Patches dy = {args.a, args.grid_h, args.grid_w, taps_w, args.channels, down.of_dy, across.of_dy};
+    TapOffsets taps(dy, args.down.tap_step.value * tap_row, args.across.tap_step.value * channels, w.size_h * tap_row);
+    PhaseWeights weights = {{args.b}, down.first_tap * tap_row + across.first_tap * channels, taps};
+    gemm.multiply(PatchesOfTile<WIDTH>(dy), weights, depth);
 
     /* Every phase has the grid of the largest, so the last row or column of some lies outside the image. */
-    gemm.template store<FUSES_DERIVATIVE>([&](uint32_t row) {
+    gemm.template store<FUSES_DERIVATIVE, Element<MATH>>([&](uint32_t row) {
         bool real = row < args.rows;
         uint32_t x = peel(row, args.grid_w) * w.stride_w + across.index;
         uint32_t y = peel(row, args.grid_h) * w.stride_h + down.index;

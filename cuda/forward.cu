@@ -4,12 +4,11 @@
 /* Math:    y[pixel][f] = activation(bias[f] + sum over (r, s, c) of patch[pixel][r, s, c] * weights[f][r, s, c]).
  * Mapping: a block owns a tile of pixels by filters, and one split of the sum. Both operands are K-major.
  * Limit:   arithmetic on wide layers; with few filters, the copies of the patches.
- * Needs:   channels a multiple of WIDTH. */
+ * Needs:   channels a multiple of WIDTH; unless that is 1, a window that MaskedPatches takes. */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void forward(const bc_gemm_args &args) {
-    Gemm<MATH, Tile, WIDTH, KMajor<Tile::ROWS>, KMajor<Tile::COLUMNS>> gemm(args);
-    Matrix weights = {global(args.b), args.columns, args.depth};
-    gemm.multiply(input_patches(args, args.a, args.rows, args.depth), weights, args.depth);
-    gemm.template store<FUSES_ACTIVATE>();
+    Gemm<MATH, Tile, WIDTH, KMajor, KMajor> gemm(args);
+    gemm.multiply(PatchesOfTile<WIDTH>(input_patches(args, args.a)), Matrix{args.b, args.depth}, args.depth);
+    gemm.template store<FUSES_ACTIVATE, Element<MATH>>();
 }
 
 BC_FORWARD_KERNELS(BC_DEFINE_GEMM)

@@ -5,14 +5,17 @@
 enum {
     BC_BLOCK_THREADS = 256, /* of every kernel but the convolutions */
     BC_GEMM_THREADS = 128,
-    BC_GEMM_STEP = 16,      /* how far along K one turn of the main loop goes */
-    BC_TRANSPOSE_TILE = 32, /* the side of the square that one block turns */
+    BC_GEMM_STEP_BYTES = 64, /* how far along K one turn of the main loop goes */
+    BC_MASKED_TAPS = 31,     /* the most rows and columns, together, of a window whose pixels are copied in chunks */
+    BC_TRANSPOSE_TILE = 32,  /* the side of the square that one block turns */
 };
 
 typedef enum { BC_PASS_forward, BC_PASS_data_gradient, BC_PASS_weight_gradient } bc_pass;
-typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
+typedef enum { BC_MATH_fp32, BC_MATH_tf32, BC_MATH_fp16, BC_MATH_bf16 } bc_math;
 
-#define BC_TF32_ARCH 80 /* code for older architectures holds no tf32 kernel */
+#define BC_AMPERE 80 /* code for older architectures holds no tf32 or bf16 kernel */
+
+#define BC_TF32_ARCH BC_AMPERE
 
 /* clang-format off */
 
@@ -50,7 +53,7 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
 
 #define BC_PLAIN_KERNELS(X) BC_POOLING_KERNELS(X) BC_POINTWISE_KERNELS(X) BC_TRAINING_KERNELS(X)
 
-/* X(pass, math, tile rows, tile columns, warps down the tile, floats per copy, blocks that fit on an SM)
+/* X(pass, math, tile rows, tile columns, warps down the tile, elements per copy, blocks that fit on an SM)
  * Rows are pixels and columns are filters (forward) or channels (data gradient). */
 #define BC_PIXEL_TILES(X, pass, math) \
     X(pass, math, 128, 64, 2, 4, 2) \
@@ -74,8 +77,25 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32 } bc_math;
     X(pass, math, 32,  32, 2, 1, 4) \
     X(pass, math, 16,  64, 1, 1, 4)
 
+/* The same two in 16 bits, where a warp's part of the tile is at least 32 x 32. */
+#define BC_PIXEL_TILES_16(X, pass, math) \
+    X(pass, math, 128, 128, 2, 8, 2) \
+    X(pass, math, 128,  64, 2, 8, 2) \
+    X(pass, math, 128,  32, 4, 8, 3) \
+    X(pass, math,  64,  64, 2, 8, 3) \
+    X(pass, math,  64,  64, 2, 1, 3)
+
+#define BC_FILTER_TILES_16(X, pass, math) \
+    X(pass, math, 128, 128, 2, 8, 2) \
+    X(pass, math,  64, 128, 2, 8, 2) \
+    X(pass, math,  32, 128, 1, 8, 3) \
+    X(pass, math,  64,  64, 2, 8, 3) \
+    X(pass, math,  64,  64, 2, 1, 3)
+
 /* Only tensor cores leave enough registers for the largest tile. */
-#define BC_PASS_KERNELS(X, pass, TILES) X(pass, tf32, 128, 128, 2, 4, 2) TILES(X, pass, tf32) TILES(X, pass, fp32)
+#define BC_PASS_KERNELS(X, pass, TILES) \
+    TILES(X, pass, fp32) X(pass, tf32, 128, 128, 2, 4, 2) TILES(X, pass, tf32) \
+    TILES##_16(X, pass, fp16) TILES##_16(X, pass, bf16)
 
 #define BC_FORWARD_KERNELS(X)         BC_PASS_KERNELS(X, forward,         BC_PIXEL_TILES)
 #define BC_DATA_GRADIENT_KERNELS(X)   BC_PASS_KERNELS(X, data_gradient,   BC_PIXEL_TILES)

@@ -1,4 +1,5 @@
 /* Kernels that touch each element once. Some run in place, so no pointer here is `restrict`. */
+#include "destination.cuh"
 #include "reduce.cuh"
 
 /* Math:    y = activation(x), or dx = dy * derivative(saved): an epilogue with nothing before it.
@@ -10,17 +11,8 @@ BC_DEVICE void activation(const bc_activation_args &args) {
     if (index >= args.count)
         return;
     Span<4> span = {args.count - index, true};
-    Quad values = span.load(global(args.from) + index);
-    apply_epilogue<FUSES_BOTH>(args.result, index, span, values);
-    span.store(global(args.result.to) + index, values);
-}
-
-template <class T> BC_DEVICE Quad rescaled(Pack<T, 4> values, float scale, float offset) {
-    Quad result;
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        result.at[i] = float(values.at[i]) * scale + offset;
-    return result;
+    AnyDestination result = {args.result};
+    result.finish<FUSES_BOTH>(index, span, result.load_alike(args.from, index, span));
 }
 
 /* Math:    y = x * scale + offset, from bytes or from floats.
@@ -32,8 +24,11 @@ BC_DEVICE void rescale(const bc_rescale_args &args) {
     if (index >= args.count)
         return;
     Span<4> span = {args.count - index, true};
-    Quad values = args.from_bytes ? rescaled(span.load(global<uint8_t>(args.from) + index), args.scale, args.offset)
-                                  : rescaled(span.load(global(args.from) + index), args.scale, args.offset);
+    Quad values =
+        args.from_bytes ? span.load(global<uint8_t>(args.from) + index) : span.load(global(args.from) + index);
+#pragma unroll
+    for (float &value : values.at)
+        value = value * args.scale + args.offset;
     span.store(global(args.to) + index, values);
 }
 
@@ -106,8 +101,7 @@ BC_DEVICE void add_splits(const bc_splits_args &args) {
 
     uint32_t row = index, column = peel(row, args.columns);
     Pack<float, 1> value = {args.sum.bias ? sum + global(args.sum.bias)[column] : sum};
-    apply_epilogue<FUSES_BOTH>(args.sum, index, Span<1>{1, true}, value);
-    store_pack(global(args.sum.to) + index, value);
+    AnyDestination{args.sum}.finish<FUSES_BOTH>(index, Span<1>{1, true}, value);
 }
 
 BC_POINTWISE_KERNELS(BC_DEFINE_KERNEL)

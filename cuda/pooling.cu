@@ -1,4 +1,5 @@
 /* Max and average pooling, and their gradients. A thread works on WIDTH neighbouring channels of one pixel. */
+#include "destination.cuh"
 #include "reduce.cuh"
 
 /* Which channels of which pixel a flat index into the result stands for. */
@@ -186,8 +187,7 @@ template <class Kind> BC_DEVICE void pool_gradient(const bc_pool_args &args) {
         }
 
     uint32_t index = thread_in_grid() * WIDTH;
-    apply_epilogue<FUSES_DERIVATIVE>(args.result, index, Span<WIDTH>{WIDTH, true}, sum);
-    store_pack(global(args.result.to) + index, sum);
+    Destination<>{args.result}.finish<FUSES_DERIVATIVE>(index, Span<WIDTH>{WIDTH, true}, sum);
 }
 
 BC_POOLING_KERNELS(BC_DEFINE_KERNEL)

@@ -10,27 +10,27 @@
  * Needs:   channels and filters multiples of WIDTH. */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void weight_gradient(const bc_gemm_args &args) {
     static_assert(Tile::ROWS <= BC_GEMM_THREADS, "each filter of the tile has a thread for its bias");
-    using PanelA = MnMajor<Tile::ROWS>;
-    Gemm<MATH, Tile, WIDTH, PanelA, MnMajor<Tile::COLUMNS>> gemm(args);
+    using T = Element<MATH>;
+    using PanelA = MnMajor<T, Tile::ROWS>;
+    Gemm<MATH, Tile, WIDTH, MnMajor, MnMajor> gemm(args);
 
     uint32_t filter = gemm.row_tile * Tile::ROWS + threadIdx.x;
     bool sums_bias = args.bias_gradient && gemm.first_column == 0 && threadIdx.x < Tile::ROWS && filter < args.rows;
     float bias_gradient = 0.0f;
 
-    Matrix dy = {global(args.a), args.depth, args.rows};
-    gemm.multiply(dy, input_patches(args, args.b, args.depth, args.columns), args.depth, [&](const float *panel) {
+    gemm.multiply(Matrix{args.a, args.rows}, input_patches(args, args.b), args.depth, [&](SharedAddress panel) {
         if (!sums_bias)
             return;
         float of_panel = 0.0f;
 #pragma unroll
-        for (int k = 0; k < STEP; k++)
-            of_panel += panel[PanelA::offset(k, threadIdx.x)];
+        for (int k = 0; k < STEP<T>; k++)
+            of_panel += float(shared_at<T>(panel + PanelA::moved(PanelA::offset(0, threadIdx.x), k, 0)));
         bias_gradient += of_panel;
     });
 
     if (sums_bias)
         global(args.bias_gradient)[size_t(blockIdx.y) * args.split_stride + filter] = bias_gradient;
-    gemm.template store<FUSES_NOTHING>();
+    gemm.template store<FUSES_NOTHING, float>();
 }
 
 BC_WEIGHT_GRADIENT_KERNELS(BC_DEFINE_GEMM)

@@ -5,89 +5,107 @@
 #include "gemm/panels.cuh"
 #include "gemm/sources.cuh"
 
-/* Each thread moves four floats of every line that it serves: as one copy where WIDTH is 4, which needs channel counts
- * that are multiples of 4, and otherwise as four. Either way neighbouring threads take neighbouring addresses. */
+/* A copy is WIDTH elements: a chunk, which needs channel counts that are multiples of that, or a single element.
+ * Neighbouring threads take neighbouring addresses, and each serves a few places along a few lines. */
 template <class Source, class Panel, int WIDTH> class Loader {
-    static constexpr int THREADS_PER_LINE = Panel::LENGTH / 4;
-    static constexpr int LINES_AT_ONCE = BC_GEMM_THREADS / THREADS_PER_LINE;
-    static constexpr int LINES = (Panel::LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE, COPIES = 4 / WIDTH;
+    using T = typename Panel::Element;
+    static constexpr int COPY_BYTES = WIDTH * sizeof(T);
+    /* Eight chunks fill a cache line. More threads on a line would leave each with more lines to find. */
+    static constexpr int THREADS_PER_LINE = WIDTH == 1 ? Panel::LENGTH / 4 : at_most(8, Panel::LENGTH / WIDTH);
+    static constexpr int LINES_AT_ONCE = BC_GEMM_THREADS / THREADS_PER_LINE, ALONG_AT_ONCE = THREADS_PER_LINE * WIDTH;
+    static constexpr int LINES = (Panel::LINES + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
+    static constexpr int ALONGS = Panel::LENGTH / ALONG_AT_ONCE;
 
     const Source source;
+    const int32_t element_bytes;
+    const uint32_t my_line = threadIdx.x / THREADS_PER_LINE, my_along = threadIdx.x % THREADS_PER_LINE * WIDTH;
     typename Source::Line lines[LINES];
-    typename Source::Along alongs[COPIES];
+    typename Source::Along alongs[ALONGS];
 
-    static BC_DEVICE uint32_t my_line(int i) {
-        return threadIdx.x / THREADS_PER_LINE + i * LINES_AT_ONCE;
+    /* Along k, what lies past the end must be zero. Along m and n it only makes sums that are never stored, so it
+     * repeats the last copy that there is, which spares the loop a test. */
+    template <bool ALONG_K, int UNIT> static BC_DEVICE Place within(uint32_t index, uint32_t end) {
+        return ALONG_K ? Place{index, index < end} : Place{min(index, end - UNIT), true};
     }
 
-    static BC_DEVICE uint32_t my_along(int j) {
-        return (threadIdx.x % THREADS_PER_LINE + j * THREADS_PER_LINE) * WIDTH;
+    BC_DEVICE void find_lines(uint32_t first, uint32_t end) {
+#pragma unroll
+        for (int i = 0; i < LINES; i++) {
+            auto [index, real] = within<!Panel::K_ALONG_LINES, 1>(first + my_line + i * LINES_AT_ONCE, end);
+            lines[i] = source.line(index, real);
+        }
     }
 
-    /* The smallest panels have less in them than the block can move at once. */
-    static BC_DEVICE bool idle() {
-        return Panel::LINES < LINES_AT_ONCE && my_line(0) >= Panel::LINES;
+    BC_DEVICE void find_alongs(uint32_t first, uint32_t end) {
+#pragma unroll
+        for (int j = 0; j < ALONGS; j++) {
+            auto [index, real] = within<Panel::K_ALONG_LINES, WIDTH>(first + my_along + j * ALONG_AT_ONCE, end);
+            alongs[j] = source.along(index, real);
+        }
     }
 
-    BC_DEVICE void find_lines(uint32_t first) {
+    /* The half that stays is added first, so that the compiler keeps it as an address, and a copy is one instruction
+     * away from it. That needs halves which do not wrap, so the element-wise loader, which takes any layer, does
+     * without. */
+    BC_DEVICE uint64_t address(int i, int j) const {
+        uint32_t line = lines[i].offset, along = alongs[j].offset;
+        if constexpr (WIDTH == 1)
+            return indexed(source.data, line + along, element_bytes);
+        uint64_t fixed = indexed(source.data, Panel::K_ALONG_LINES ? line : along, element_bytes);
+        return indexed(fixed, Panel::K_ALONG_LINES ? along : line, element_bytes);
+    }
+
+    /* Gives each of this thread's copies its numbers and its offset in the panel. */
+    template <class Action> BC_DEVICE void for_each_copy(Action action) const {
+        if (Panel::LINES < LINES_AT_ONCE && my_line >= Panel::LINES)
+            return; /* the smallest panels have less in them than the block can move at once */
 #pragma unroll
         for (int i = 0; i < LINES; i++)
-            lines[i] = source.line(first + my_line(i));
+#pragma unroll
+            for (int j = 0; j < ALONGS; j++)
+                action(i, j, Panel::moved(Panel::offset(my_line, my_along), i * LINES_AT_ONCE, j * ALONG_AT_ONCE));
     }
 
-    BC_DEVICE void find_alongs(uint32_t first) {
-#pragma unroll
-        for (int j = 0; j < COPIES; j++)
-            alongs[j] = source.along(first + my_along(j));
-    }
-
-    BC_DEVICE void seek(uint32_t k) {
-        Panel::K_ALONG_LINES ? find_alongs(k) : find_lines(k);
-    }
-
-    template <class Action> static BC_DEVICE void for_each_copy(Action action) {
-        if (idle())
-            return;
-#pragma unroll
-        for (int i = 0; i < LINES; i++)
-#pragma unroll
-            for (int j = 0; j < COPIES; j++)
-                action(i, j, Panel::offset(my_line(i), my_along(j)));
-    }
+    /* Copies need not know what their bits mean. */
+    using Word = std::conditional_t<COPY_BYTES == 2, uint16_t, uint32_t>;
+    using Copy = Pack<Word, COPY_BYTES / sizeof(Word)>;
 
   public:
-    static constexpr int FLOATS = Panel::FLOATS;
+    static constexpr int STEP = ::STEP<T>, BYTES = Panel::BYTES;
+    static constexpr bool ELEMENTWISE = WIDTH == 1;
 
-    /* `first` is the tile's first row of A, or column of B. */
-    BC_DEVICE Loader(const Source &from, uint32_t first) : source(from) {
-        Panel::K_ALONG_LINES ? find_lines(first) : find_alongs(first);
+    /* The tile's rows of A, or columns of B, start at `first`. The operand has `extent` of them. */
+    BC_DEVICE Loader(const Source &from, uint32_t first, uint32_t extent, int32_t size)
+        : source(from), element_bytes(size) {
+        Panel::K_ALONG_LINES ? find_lines(first, extent) : find_alongs(first, extent);
     }
 
-    /* Ampere and later: starts copying the panel that begins at `k`, with no register in between. */
-    BC_DEVICE void start_copies(float *panel, uint32_t k) {
-        seek(k);
+    /* Chooses the panel that begins at `k`. It is zero from `end` on. */
+    BC_DEVICE void seek(uint32_t k, uint32_t end) {
+        Panel::K_ALONG_LINES ? find_alongs(k, end) : find_lines(k, end);
+    }
+
+    /* Starts copying it, with no register in between. */
+    BC_DEVICE void start_copies(SharedAddress panel) const {
         for_each_copy([&](int i, int j, uint32_t offset) {
-            Place place = source.locate(lines[i], alongs[j]);
-            copy_async<WIDTH>(panel + offset, source.data + (place.real ? place.offset : 0), place.real);
+            copy_async<COPY_BYTES>(panel + offset, address(i, j), source.has(lines[i], alongs[j]));
         });
     }
 
-    /* Turing: the same in two halves, so that the thread can compute while the loads are under way. */
+    /* Or copies it in two halves, so that the thread can compute while the loads are under way. */
     struct Fetched {
-        Pack<float, WIDTH> packs[LINES][COPIES];
+        Copy copies[LINES][ALONGS];
     };
 
-    BC_DEVICE void fetch(Fetched &fetched, uint32_t k) {
-        seek(k);
+    BC_DEVICE void fetch(Fetched &fetched) const {
         for_each_copy([&](int i, int j, uint32_t) {
-            Place place = source.locate(lines[i], alongs[j]);
-            fetched.packs[i][j] = {};
-            if (place.real)
-                fetched.packs[i][j] = load_pack<WIDTH>(source.data + place.offset);
+            fetched.copies[i][j] = {};
+            if (source.has(lines[i], alongs[j]))
+                fetched.copies[i][j] = *global<const Copy>(address(i, j));
         });
     }
 
-    static BC_DEVICE void deliver(float *panel, const Fetched &fetched) {
-        for_each_copy([&](int i, int j, uint32_t offset) { store_pack(panel + offset, fetched.packs[i][j]); });
+    BC_DEVICE void deliver(SharedAddress panel, const Fetched &fetched) const {
+        for_each_copy([&](int i, int j, uint32_t offset) { shared_at<Copy>(panel + offset) = fetched.copies[i][j]; });
     }
 };

@@ -1,73 +1,34 @@
-/* The main loop: it walks along k, and keeps later panels on their way while `consume` multiplies the present pair.
- * Shared memory is a ring of stages, each a panel of A and then one of B. On return the ring is free for other use. */
+/* The main loop of every product. */
 #pragma once
 
-#include "gemm/loader.cuh"
+#include "gemm/rings.cuh"
 
-#if __CUDA_ARCH__ >= 800
-
-/* Three stages of the largest tile just leave room for two blocks on an SM. Small tiles finish a step sooner, so they
- * look further ahead. */
-template <int STAGE_FLOATS> constexpr int STAGES = STAGE_FLOATS > 128 * STEP ? 3 : 4;
-
-template <class LoaderA, class LoaderB, class Consume>
-BC_DEVICE void main_loop(float *ring, LoaderA &a, LoaderB &b, uint32_t begin, uint32_t end, Consume consume) {
-    constexpr int STAGE = LoaderA::FLOATS + LoaderB::FLOATS, AHEAD = STAGES<STAGE> - 1;
-
-    /* Past the end the group is empty, but it is still committed: the wait below counts groups. */
-    auto request = [&](uint32_t stage, uint32_t k) {
-        if (k < end) {
-            a.start_copies(ring + stage, k);
-            b.start_copies(ring + stage + LoaderA::FLOATS, k);
-        }
-        commit_copies();
+/* A step is a few slices along k. While one slice is multiplied, the next is already on its way from shared memory into
+ * registers. So the ring turns before the step's last slice is multiplied, and that slice hides both the barrier and
+ * the first reads from the new stage. `observe` is shown each panel of A. */
+template <int STAGES, class Operands, class Product, class Observe>
+BC_DEVICE void main_loop(Operands &operands, SharedAddress memory, Product &product, Observe observe) {
+    Ring<Operands, STAGES> ring(operands, memory);
+    /* Filled in place, because nvcc never finishes a loop that carries a nested struct by value. */
+    typename Product::Slice slices[2];
+    static_assert(Product::SLICES % 2 == 0, "every step starts in the same registers");
+    auto read = [&](int index) {
+        product.read(ring.stage(), ring.stage() + Operands::B_IN_STAGE, index, slices[index % 2]);
     };
 
+    ring.fill();
+    read(0);
 #pragma unroll 1
-    for (int i = 0; i < AHEAD; i++)
-        request(i * STAGE, begin + i * STEP);
-
-    uint32_t present = 0, spare = AHEAD * STAGE;
-#pragma unroll 1
-    for (uint32_t k = begin; k < end; k += STEP) {
-        await_copies<AHEAD - 1>();
-        __syncthreads(); /* everyone's copies into the present stage are in, and nobody still reads the spare one */
-        request(spare, k + AHEAD * STEP);
-        consume(ring + present, ring + present + LoaderA::FLOATS);
-        spare = present;
-        present = present == AHEAD * STAGE ? 0 : present + STAGE;
-    }
-    __syncthreads(); /* the last stage has been read; only empty groups are pending */
-}
-
-#else
-
-template <int STAGE_FLOATS> constexpr int STAGES = 2;
-
-/* Without cp.async the next panels wait in registers while the present ones are multiplied. The first turn only
- * loads, and the last one only multiplies. */
-template <class LoaderA, class LoaderB, class Consume>
-BC_DEVICE void main_loop(float *ring, LoaderA &a, LoaderB &b, uint32_t begin, uint32_t end, Consume consume) {
-    constexpr int STAGE = LoaderA::FLOATS + LoaderB::FLOATS;
-    typename LoaderA::Fetched next_a = {};
-    typename LoaderB::Fetched next_b = {};
-
-    uint32_t present = 0;
-#pragma unroll 1
-    for (uint32_t k = begin; k < end + STEP; k += STEP) {
-        if (k < end) {
-            a.fetch(next_a, k);
-            b.fetch(next_b, k);
+    while (operands.k < operands.end) {
+        observe(ring.stage());
+#pragma unroll
+        for (int index = 0; index < Product::SLICES; index++) {
+            product.prepare(slices[index % 2]);
+            if (index + 1 == Product::SLICES)
+                ring.turn();
+            read((index + 1) % Product::SLICES);
+            product.multiply(slices[index % 2]);
         }
-        if (k > begin)
-            consume(ring + present, ring + present + LoaderA::FLOATS);
-        present = STAGE - present;
-        if (k < end) {
-            a.deliver(ring + present, next_a);
-            b.deliver(ring + present + LoaderA::FLOATS, next_b);
-        }
-        __syncthreads(); /* the new stage is whole, and nobody still reads the old one */
     }
+    ring.drain();
 }
-
-#endif

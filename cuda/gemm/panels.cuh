@@ -1,70 +1,69 @@
-/* How one step's slice of A or B, a panel, lies in shared memory.
- *
- * A panel holds EXTENT rows of A (or columns of B) by STEP values of k. Copies cannot transpose, so it keeps the order
- * of global memory: it is made of lines, along which addresses are consecutive. Within each line the 16-byte chunks are
- * swizzled: their position is XORed with a few bits of the line's number, so that lines which are read together fall
- * into different banks. Padding would do the same, but costs memory and spoils the writes. */
+/* How a rectangle of elements lies in shared memory, and how a block's threads share a tile. */
 #pragma once
 
 #include "common.cuh"
 
-constexpr int STEP = BC_GEMM_STEP;
-static_assert(STEP == 16, "the swizzles are worked out for 16 values of k");
+/* The elements of a chunk: 16 bytes, the most that one instruction moves for a thread. */
+template <class T> constexpr int CHUNK = 16 / sizeof(T);
 
-/* Lines run along k. Two of them span the 32 banks, so each pair moves its chunks one place on from the last pair. */
-template <int EXTENT> struct KMajor {
+/* How far along k one turn of the main loop goes. */
+template <class T> constexpr int STEP = BC_GEMM_STEP_BYTES / sizeof(T);
+
+/* Lines of LENGTH elements, one after the other. The 32 banks hold eight chunks, so the same chunk of successive lines
+ * would fall into the same banks. A swizzle prevents that: each chunk's position is XORed with the line's last three
+ * bits, in reverse order. Then 8 lines by 1 chunk, 4 by 2, 2 by 4 and 1 by 8 all cover the banks exactly once.
+ * Padding the lines would take more memory, and serve only some of those shapes. */
+template <class T, int LINE_COUNT, int LINE_LENGTH> struct Swizzled {
+    using Element = T;
+    static constexpr int LINES = LINE_COUNT, LENGTH = LINE_LENGTH, BYTES = LINES * LENGTH * sizeof(T);
+    static_assert((LENGTH & (LENGTH - 1)) == 0, "XOR must stay within the line");
+
+    /* In bytes. */
+    static BC_DEVICE uint32_t offset(uint32_t line, uint32_t along) {
+        uint32_t swizzle = (line & 1) << 2 | (line & 2) | (line & 4) >> 2;
+        return (line * LENGTH + (along ^ swizzle * CHUNK<T> % LENGTH)) * sizeof(T);
+    }
+
+    /* The offset of the element that is a constant distance from the one at `from`, where adding that distance to its
+     * coordinates carries no bit. Most of the move becomes an instruction's immediate, and costs nothing. */
+    static BC_DEVICE uint32_t moved(uint32_t from, int lines, int along) {
+        constexpr uint32_t WITHIN_BANKS = 127;
+        uint32_t distance = offset(lines, along);
+        return (from ^ (distance & WITHIN_BANKS)) + (distance & ~WITHIN_BANKS);
+    }
+};
+
+/* A panel is one step's part of an operand: EXTENT rows of A, or columns of B, by STEP values of k. Copies cannot
+ * transpose, so its lines run the way that addresses do in global memory: along k, or across it. */
+template <class T, int EXTENT> struct KMajor : Swizzled<T, EXTENT, STEP<T>> {
     static constexpr bool K_ALONG_LINES = true;
-    static constexpr int LINES = EXTENT, LENGTH = STEP, FLOATS = LINES * LENGTH;
-
-    static BC_DEVICE uint32_t offset(uint32_t line, uint32_t along) {
-        return line * LENGTH + (along ^ (line & 6) * 2);
-    }
-
-    /* When LANES lanes take COUNT rows each, the i-th row of `lane`. Reading neighbouring lines avoids conflicts. */
-    template <int LANES, int COUNT> static BC_DEVICE uint32_t row_of(uint32_t lane, int i) {
-        return lane + LANES * i;
-    }
 };
 
-/* Lines run along m or n, one for each k. Four successive lines put the same 8 floats in four quarters of the banks. */
-template <int EXTENT> struct MnMajor {
+template <class T, int EXTENT> struct MnMajor : Swizzled<T, STEP<T>, EXTENT> {
     static constexpr bool K_ALONG_LINES = false;
-    static constexpr int LINES = STEP, LENGTH = EXTENT, FLOATS = LINES * LENGTH;
-    static_assert(EXTENT == 16 || EXTENT % 32 == 0, "a line spans half of the banks, or all of them");
-
-    static BC_DEVICE uint32_t offset(uint32_t line, uint32_t along) {
-        uint32_t swizzle = (line & 2) * 4 | (EXTENT == 16 ? line & 4 : (line & 1) * 16);
-        return line * LENGTH + (along ^ swizzle);
-    }
-
-    /* A product does not care which lane has which row, so each takes a run of neighbours, in a single load. */
-    template <int COUNT> static constexpr int RUN = COUNT < 4 ? COUNT : 4;
-
-    template <int LANES, int COUNT> static BC_DEVICE uint32_t row_of(uint32_t lane, int i) {
-        constexpr int run = RUN<COUNT>;
-        return i / run * (LANES * run) + lane * run + i % run;
-    }
-
-    /* Reads, at one k, all the rows of `lane` in the part of the panel that starts at row `first`. */
-    template <int LANES, int COUNT>
-    static BC_DEVICE void read(const float *panel, uint32_t k, uint32_t first, uint32_t lane, float (&values)[COUNT]) {
-        constexpr int run = RUN<COUNT>;
-#pragma unroll
-        for (int i = 0; i < COUNT; i += run) {
-            Pack<float, run> pack = load_pack<run>(panel + offset(k, first + row_of<LANES, COUNT>(lane, i)));
-#pragma unroll
-            for (int j = 0; j < run; j++)
-                values[i + j] = pack.at[j];
-        }
-    }
 };
+
+/* When LANES lanes take turns at RUN neighbouring rows each: the i-th row of `lane`. */
+template <int LANES, int RUN> BC_DEVICE uint32_t dealt(uint32_t lane, int i) {
+    return i / RUN * (LANES * RUN) + lane * RUN + i % RUN;
+}
+
+/* A warp is 8 groups of 4 members. The groups share out its rows of C, and the members its columns. */
+constexpr int GROUPS = 8, MEMBERS = 4;
+
+BC_DEVICE uint32_t my_group() {
+    return threadIdx.x % WARP / MEMBERS;
+}
+
+BC_DEVICE uint32_t my_member() {
+    return threadIdx.x % MEMBERS;
+}
 
 /* The part of C that a block computes, and how its four warps share it. */
 template <int TILE_ROWS, int TILE_COLUMNS, int WARPS_DOWN> struct Tile {
     static constexpr int ROWS = TILE_ROWS, COLUMNS = TILE_COLUMNS;
     static constexpr int WARPS_ACROSS = BC_GEMM_THREADS / WARP / WARPS_DOWN;
     static constexpr int WARP_ROWS = ROWS / WARPS_DOWN, WARP_COLUMNS = COLUMNS / WARPS_ACROSS;
-    static_assert(WARP_ROWS % 16 == 0 && WARP_COLUMNS % 16 == 0, "a warp loads octets in pairs");
 
     static BC_DEVICE uint32_t warp_row() {
         return threadIdx.x / WARP / WARPS_ACROSS % WARPS_DOWN * WARP_ROWS;

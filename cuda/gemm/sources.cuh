@@ -1,15 +1,14 @@
 /* The matrices that a convolution multiplies, none of which is ever built.
  *
- * A source says where element (line, along) lies in global memory. It does so in two halves, `line` and `along`, which
- * `locate` joins with an addition and a few comparisons. A loader works out the half that does not depend on k once,
- * and only the other half at each step.
+ * A source describes element (line, along) in two halves, `line` and `along`. Their offsets add up to the element's,
+ * and `has` says whether it exists: padding reads as zero, and so does what lies past the end of the sum, where a half
+ * is not `real`. A loader works out the half that does not depend on k once, and only the other half at each step.
  *
- * Offsets are unsigned and may wrap on the way: those of real elements always come out below 2^31. */
+ * Offsets count elements. They are unsigned and may wrap on the way: those that exist come out below 2^31. */
 #pragma once
 
 #include "common.cuh"
 
-/* An element, or one half of its position. One that is not real is padding or lies past the edge, and reads as zero. */
 struct Place {
     uint32_t offset;
     bool real;
@@ -20,25 +19,25 @@ struct Matrix {
     using Line = Place;
     using Along = Place;
 
-    const float *data;
-    uint32_t lines, length;
+    uint64_t data;
+    uint32_t length;
 
-    BC_DEVICE Line line(uint32_t index) const {
-        return {index * length, index < lines};
+    BC_DEVICE Line line(uint32_t index, bool real) const {
+        return {index * length, real};
     }
 
-    BC_DEVICE Along along(uint32_t index) const {
-        return {index, index < length};
+    BC_DEVICE Along along(uint32_t index, bool real) const {
+        return {index, real};
     }
 
-    BC_DEVICE Place locate(Line line, Along along) const {
-        return {line.offset + along.offset, line.real && along.real};
+    BC_DEVICE bool has(Line line, Along along) const {
+        return line.real && along.real;
     }
 };
 
 /* Along one axis, tap t of the patch at position p reads the image at p * stride + origin + t * step. */
 struct PatchAxis {
-    uint32_t extent, stride, origin, step;
+    uint32_t extent, stride, origin, step, taps;
 };
 
 /* The im2col matrix: a line for each pixel (n, y, x) of a grid, holding the patch (r, s, channel) round that pixel. */
@@ -49,20 +48,17 @@ struct Patches {
     };
     using Along = Line;
 
-    const float *data;
-    uint32_t lines, length;
+    uint64_t data;
     bc_divisor grid_h, grid_w, taps_w, channels;
     PatchAxis down, across;
 
-    BC_DEVICE Line line(uint32_t index) const {
-        bool real = index < lines;
+    BC_DEVICE Line line(uint32_t index, bool real) const {
         uint32_t x = peel(index, grid_w) * across.stride + across.origin;
         uint32_t y = peel(index, grid_h) * down.stride + down.origin;
         return {((index * down.extent + y) * across.extent + x) * channels.value, y, x, real};
     }
 
-    BC_DEVICE Along along(uint32_t index) const {
-        bool real = index < length;
+    BC_DEVICE Along along(uint32_t index, bool real) const {
         uint32_t channel = peel(index, channels);
         uint32_t x = peel(index, taps_w) * across.step;
         uint32_t y = index * down.step;
@@ -70,16 +66,92 @@ struct Patches {
     }
 
     /* A negative coordinate wraps to a huge one, so one comparison guards both sides. */
-    BC_DEVICE Place locate(Line pixel, Along tap) const {
-        bool inside = pixel.y + tap.y < down.extent && pixel.x + tap.x < across.extent;
-        return {pixel.offset + tap.offset, pixel.real && tap.real && inside};
+    BC_DEVICE bool has(Line pixel, Along tap) const {
+        return pixel.real && tap.real && pixel.y + tap.y < down.extent && pixel.x + tap.x < across.extent;
     }
 };
 
+/* Takes a flat index apart into (r, s, channel), and gives the offset that those coordinates have under given strides.
+ * Remainders are not needed for that: each quotient corrects the stride of the one before. */
+class TapOffsets {
+    bc_divisor channels, taps_w;
+    uint32_t per_index, per_tap, per_row;
+
+  public:
+    struct Tap {
+        uint32_t offset, r, s;
+    };
+
+    BC_DEVICE TapOffsets(const Patches &patches, uint32_t per_r, uint32_t per_s, uint32_t per_channel)
+        : channels(patches.channels), taps_w(patches.taps_w), per_index(per_channel),
+          per_tap(per_s - channels.value * per_channel), per_row(per_r - taps_w.value * per_s) {
+    }
+
+    BC_DEVICE Tap at(uint32_t index) const {
+        uint32_t tap = bc_quotient(index, channels), r = tap, s = peel(r, taps_w);
+        return {index * per_index + tap * per_tap + r * per_row, r, s};
+    }
+};
+
+/* Patches for a loader whose pixels stay and whose taps move. Each pixel works out beforehand which columns and rows of
+ * its window fall into the padding, a bit for each, so that the loop tests a tap in one instruction.
+ * Needs at most BC_MASKED_TAPS columns and rows together. */
+class MaskedPatches {
+    static constexpr uint32_t PAST_THE_END = 1u << BC_MASKED_TAPS;
+
+    const Patches &patches;
+    const TapOffsets taps;
+
+    static BC_DEVICE uint32_t taps_outside(const PatchAxis &axis, uint32_t position) {
+        uint32_t mask = 0;
+#pragma unroll 1
+        for (uint32_t tap = 0; tap < axis.taps; tap++, position += axis.step)
+            mask |= uint32_t(position >= axis.extent) << tap;
+        return mask;
+    }
+
+  public:
+    struct Line {
+        uint32_t offset, outside;
+    };
+
+    struct Along {
+        uint32_t offset, needs;
+    };
+
+    const uint64_t data;
+
+    BC_DEVICE explicit MaskedPatches(const Patches &p)
+        : patches(p), taps(p, p.down.step * p.across.extent * p.channels.value, p.across.step * p.channels.value, 1),
+          data(p.data) {
+    }
+
+    BC_DEVICE Line line(uint32_t index, bool real) const {
+        Patches::Line pixel = patches.line(index, real);
+        uint32_t columns = taps_outside(patches.across, pixel.x), rows = taps_outside(patches.down, pixel.y);
+        return {pixel.offset, real ? PAST_THE_END | rows << patches.across.taps | columns : ~0u};
+    }
+
+    BC_DEVICE Along along(uint32_t index, bool real) const {
+        TapOffsets::Tap tap = taps.at(index);
+        return {tap.offset, real ? 1u << patches.across.taps << tap.r | 1u << tap.s : PAST_THE_END};
+    }
+
+    BC_DEVICE bool has(Line pixel, Along tap) const {
+        return (pixel.outside & tap.needs) == 0;
+    }
+};
+
+/* The element-wise loader is the one that takes any layer, so it goes without masks. */
+template <int WIDTH> using PatchesOfTile = std::conditional_t<WIDTH == 1, Patches, MaskedPatches>;
+
 /* The patches of x that the forward pass and the weight gradient read. */
-BC_DEVICE Patches input_patches(const bc_gemm_args &args, uint64_t x, uint32_t pixels, uint32_t patch_length) {
+BC_DEVICE Patches input_patches(const bc_gemm_args &args, uint64_t x) {
     const bc_window &w = args.conv.window;
-    PatchAxis down = {uint32_t(w.h), uint32_t(w.stride_h), uint32_t(-w.pad_top), uint32_t(w.dilation_h)};
-    PatchAxis across = {uint32_t(w.w), uint32_t(w.stride_w), uint32_t(-w.pad_left), uint32_t(w.dilation_w)};
-    return {global(x), pixels, patch_length, args.grid_h, args.grid_w, args.taps_w, args.channels, down, across};
+    auto axis = [](uint32_t extent, uint32_t stride, uint32_t pad, uint32_t dilation, uint32_t size) {
+        return PatchAxis{extent, stride, 0 - pad, dilation, size};
+    };
+    PatchAxis down = axis(w.h, w.stride_h, w.pad_top, w.dilation_h, w.size_h);
+    PatchAxis across = axis(w.w, w.stride_w, w.pad_left, w.dilation_w, w.size_w);
+    return {x, args.grid_h, args.grid_w, args.taps_w[0], args.channels, down, across};
 }

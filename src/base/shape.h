@@ -1,14 +1,9 @@
-/* Element types, shapes and the layout of a batch: what the data side and the compute side must agree on. */
+/* Shapes and the layout of a batch: what the data side and the compute side must agree on. */
 #pragma once
 
+#include "base/dtype.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-typedef enum { BC_F32, BC_I32, BC_U8 } bc_dtype;
-
-BC_INLINE int64_t bc_dtype_size(bc_dtype type) {
-    return type == BC_U8 ? 1 : 4;
-}
 
 enum { BC_MAX_RANK = 6 };
 

@@ -80,7 +80,7 @@ static bool cpu_fuses(bc_backend *self, const bc_op *op) {
 
 static bc_status cpu_bind(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err) {
     const bc_cpu_kernel *kernel = kernel_for(self, op);
-    if (!kernel->run || !cpu_fuses(self, op))
+    if (!kernel->run || !cpu_fuses(self, op) || bc_op_has_16_bits(op))
         return bc_fail(err, BC_ERR_DEVICE, "no kernel computes it; try another --device");
     *binding = (bc_binding){.launches = 1};
     if (kernel->workspace_bytes)

@@ -94,28 +94,38 @@ bc_status bc_code_choose(int card_arch, bc_code_choice *choice, bc_error *err) {
     return BC_OK;
 }
 
-/* PTX is taken out of the fatbin here, because which of several a driver would take is not documented. */
-static bc_status load_module(const bc_driver *driver, const uint8_t *fatbin, bc_code_choice choice,
-                             bc_cu_module **module, bc_error *err) {
-    if (!choice.from_ptx)
-        return BC_CU(driver, cuModuleLoadData, module, fatbin);
-    entry ptx = newest_entry(fatbin, KIND_PTX, choice.arch, choice.arch);
+bc_buffer bc_code_ptx(bc_family family, int arch) {
+    entry ptx = newest_entry(bc_family_fatbin(family), KIND_PTX, 0, arch);
     bc_buffer text = {0};
     bc_buffer_append(&text, ptx.bytes, ptx.size);
+    return text;
+}
+
+/* PTX is taken out of the fatbin here, because which of several a driver would take is not documented. */
+static bc_status load_module(const bc_driver *driver, bc_family family, bc_code_choice choice, bc_cu_module **module,
+                             bc_error *err) {
+    if (!choice.from_ptx)
+        return BC_CU(driver, cuModuleLoadData, module, bc_family_fatbin(family));
+    bc_buffer text = bc_code_ptx(family, choice.arch);
     bc_status status = text.failed ? bc_fail_memory(err) : BC_CU(driver, cuModuleLoadData, module, text.data);
     bc_buffer_free(&text);
     return status;
 }
 
+static bool may_be_used(bc_math math, bc_math for_f32, int arch) {
+    bool of_f32 = math == BC_MATH_fp32 || math == BC_MATH_tf32;
+    return of_f32 ? math == for_f32 : arch >= BC_AMPERE || !bc_math_needs_ampere(math);
+}
+
 bc_status bc_code_load(bc_code *code, const bc_driver *driver, bc_code_choice choice, bc_math math, bc_error *err) {
     for (int family = 0; family < BC_FAMILY_COUNT; family++) {
         bc_cu_module *module = NULL;
-        BC_TRY(load_module(driver, bc_family_fatbin((bc_family)family), choice, &module, err));
+        BC_TRY(load_module(driver, (bc_family)family, choice, &module, err));
         code->modules[family] = module;
     }
     for (int id = 0; id < BC_KERNEL_COUNT; id++) {
         const bc_kernel *kernel = &bc_kernels[id];
-        if (kernel->tile.rows > 0 && kernel->tile.math != math)
+        if (kernel->tile.rows > 0 && !may_be_used(kernel->tile.math, math, choice.arch))
             continue;
         if (BC_CU(driver, cuModuleGetFunction, &code->functions[id], code->modules[kernel->family], kernel->name)) {
             bc_error_prepend(err, "kernel %s: ", kernel->name);

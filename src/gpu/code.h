@@ -1,6 +1,7 @@
 /* Choosing which of the embedded code a card runs, and loading it. Architectures are numbers: 86 is sm_86. */
 #pragma once
 
+#include "base/text.h"
 #include "gpu/driver.h"
 #include "gpu/kernel_table.h"
 
@@ -12,7 +13,7 @@ typedef struct {
 
 typedef struct {
     bc_cu_module *modules[BC_FAMILY_COUNT];
-    bc_cu_function *functions[BC_KERNEL_COUNT]; /* NULL for products in the arithmetic that is not in use */
+    bc_cu_function *functions[BC_KERNEL_COUNT]; /* NULL for products in an arithmetic that cannot be used */
 } bc_code;
 
 /* Fails, saying how to get them, if this build has no kernels. */
@@ -20,6 +21,9 @@ bc_status bc_code_require(bc_error *err);
 
 /* The newest code that runs on `card_arch`, or the PTX that BARECUDA_CUDA_ARCH names. */
 bc_status bc_code_choose(int card_arch, bc_code_choice *choice, bc_error *err);
+
+/* A copy of the newest PTX that is not newer than `arch`. */
+bc_buffer bc_code_ptx(bc_family family, int arch);
 
 /* Also resolves every kernel, since that is when a driver takes memory for it. Unload even after a failure. */
 bc_status bc_code_load(bc_code *code, const bc_driver *driver, bc_code_choice choice, bc_math math, bc_error *err);

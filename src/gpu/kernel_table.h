@@ -16,7 +16,7 @@ typedef struct {
     bc_pass pass;
     bc_math math;
     int rows, columns; /* 0 in a kernel that is not a product */
-    int width;         /* floats per copy */
+    int width;         /* elements per copy */
     int blocks_per_sm;
 } bc_gemm_tile;
 
@@ -26,6 +26,10 @@ typedef struct {
     int threads;
     bc_gemm_tile tile;
 } bc_kernel;
+
+BC_INLINE bool bc_math_needs_ampere(bc_math math) {
+    return math == BC_MATH_tf32 || math == BC_MATH_bf16;
+}
 
 extern const bc_kernel bc_kernels[BC_KERNEL_COUNT];
 

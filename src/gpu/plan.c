@@ -67,7 +67,10 @@ static void plan_activation(const bc_op *op, bc_gpu_plan *plan) {
     int64_t count = op->out[0]->count;
     bc_gpu_add_launch(plan, BC_KERNEL_activation, blocks_for_quads(count))->args.activation = (bc_activation_args){
         .from = op->in[0]->address,
-        .result = {.to = op->out[0]->address, .saved = bc_address_of(op->in[1]), .epilogue = {kind, op->as.activation}},
+        .result = {.to = op->out[0]->address,
+                   .saved = bc_address_of(op->in[1]),
+                   .type = op->out[0]->type,
+                   .epilogue = {kind, op->as.activation}},
         .count = (uint32_t)count,
     };
 }
@@ -215,8 +218,26 @@ static bc_status check_window(const bc_window *w, bc_error *err) {
                    bc_count_text(INT32_MAX).text);
 }
 
+static bool takes_16_bits(const bc_op *op) {
+    switch (op->kind->id) {
+    case BC_OP_CONV:
+    case BC_OP_CONV_DATA_GRADIENT:
+        return op->in[1]->type == op->in[0]->type &&
+               (op->out[0]->type == op->in[0]->type || op->out[0]->type == BC_F32);
+    case BC_OP_CONV_WEIGHT_GRADIENT:
+        return op->in[1]->type == op->in[0]->type;
+    case BC_OP_ACTIVATION:
+    case BC_OP_ACTIVATION_GRADIENT:
+        return op->out[0]->type == op->in[0]->type;
+    default:
+        return false;
+    }
+}
+
 bc_status bc_gpu_plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan, bc_error *err) {
     *plan = (bc_gpu_plan){0};
+    if (bc_op_has_16_bits(op) && !takes_16_bits(op))
+        return bc_fail(err, BC_ERR_DEVICE, "no kernel computes it on these 16-bit tensors; use fp32 or tf32");
     switch (op->kind->id) {
     case BC_OP_CONV:
     case BC_OP_CONV_DATA_GRADIENT:

@@ -10,7 +10,7 @@
 /* All that a plan knows of the card. */
 typedef struct {
     int sm_count;
-    bc_math math;
+    bc_math math; /* of products of f32 tensors */
 } bc_gpu_target;
 
 typedef struct {
@@ -58,6 +58,8 @@ static inline bc_address bc_address_of(const bc_tensor *tensor) {
 
 /* The op's first output, with its epilogue. */
 static inline bc_destination bc_destination_of(const bc_op *op) {
-    return (bc_destination){
-        .to = op->out[0]->address, .saved = bc_address_of(op->in[BC_EPILOGUE_INPUT]), .epilogue = op->epilogue};
+    return (bc_destination){.to = op->out[0]->address,
+                            .saved = bc_address_of(op->in[BC_EPILOGUE_INPUT]),
+                            .type = op->out[0]->type,
+                            .epilogue = op->epilogue};
 }

@@ -4,11 +4,11 @@
 /* The model's constants, in cycles of one SM. They are round figures for an RTX 3070, from its published rates, and
  * only have to put the candidates in the right order. */
 enum {
-    MULTIPLIES_PER_CYCLE = 128,
-    BYTES_PER_CYCLE = 32,  /* between an SM and L2 */
-    STEP_LATENCY = 200,    /* what a step waits, unless other blocks fill the time */
-    BLOCK_LATENCY = 1500,  /* the first loads and the last stores */
-    LAUNCH_LATENCY = 4000, /* of the kernel that adds the splits */
+    MULTIPLIES_PER_CYCLE = 128, /* of floats; twice as many in 16 bits */
+    BYTES_PER_CYCLE = 32,       /* between an SM and L2 */
+    STEP_LATENCY = 200,         /* what a step waits, unless other blocks fill the time */
+    BLOCK_LATENCY = 1500,       /* the first loads and the last stores */
+    LAUNCH_LATENCY = 4000,      /* of the kernel that adds the splits */
     MAX_SPLITS = 1024,
 };
 
@@ -16,9 +16,11 @@ typedef struct {
     bc_pass pass;
     int64_t rows, columns, depth;
     int64_t phases;       /* independent products of this size */
-    int64_t result_count; /* floats in the op's first output */
+    int64_t result_count; /* elements in the op's first output */
     int64_t tail_count;   /* and in its second */
-    bool by4;             /* 16-byte copies are aligned, and never straddle two taps */
+    bc_math math;
+    int64_t element_bytes;
+    bool by_chunks; /* 16-byte copies can be used */
 } product;
 
 typedef struct {
@@ -52,11 +54,10 @@ static product describe_patches_of_x(const bc_op *op, bc_gemm_args *args) {
     args->grid_h = bc_divisor_of(w->out_h);
     args->grid_w = bc_divisor_of(w->out_w);
     args->channels = bc_divisor_of(w->c);
-    args->taps_w = bc_divisor_of(w->size_w);
+    args->taps_w[0] = bc_divisor_of(w->size_w);
     if (op->kind->id == BC_OP_CONV) {
         args->c.bias = bc_address_of(op->in[2]);
-        return (product){BC_PASS_forward,     pixels, filters, patch, .phases = 1, .result_count = pixels * filters,
-                         .by4 = w->c % 4 == 0};
+        return (product){BC_PASS_forward, pixels, filters, patch, .phases = 1, .result_count = pixels * filters};
     }
     args->bias_gradient = bc_address_of(op->out[1]);
     return (product){BC_PASS_weight_gradient,
@@ -65,8 +66,7 @@ static product describe_patches_of_x(const bc_op *op, bc_gemm_args *args) {
                      pixels,
                      .phases = 1,
                      .result_count = filters * patch,
-                     .tail_count = op->out[1] ? filters : 0,
-                     .by4 = w->c % 4 == 0 && filters % 4 == 0};
+                     .tail_count = op->out[1] ? filters : 0};
 }
 
 /* The data gradient takes a patch of dy at each input pixel of a phase. */
@@ -80,8 +80,8 @@ static product describe_patches_of_dy(const bc_op *op, bc_gemm_args *args) {
     args->grid_h = bc_divisor_of(grid_h);
     args->grid_w = bc_divisor_of(grid_w);
     args->channels = bc_divisor_of(filters);
-    args->taps_w = bc_divisor_of(taps_w);
-    args->fewer_taps_w = bc_divisor_of(bc_max(taps_w - 1, 1));
+    args->taps_w[0] = bc_divisor_of(taps_w);
+    args->taps_w[1] = bc_divisor_of(bc_max(taps_w - 1, 1));
     return (product){
         .pass = BC_PASS_data_gradient,
         .rows = w->n * grid_h * grid_w,
@@ -89,16 +89,34 @@ static product describe_patches_of_dy(const bc_op *op, bc_gemm_args *args) {
         .depth = taps_h * taps_w * filters,
         .phases = (int64_t)args->down.phases.value * args->across.phases.value,
         .result_count = (int64_t)w->n * w->h * w->w * w->c,
-        .by4 = w->c % 4 == 0 && filters % 4 == 0,
     };
 }
 
+/* The loader of chunks keeps the offsets of a pixel and of a tap apart, so each must fit in 32 bits by itself, even
+ * where it points into the padding. No pixel lies further outside the tensor than a window and its padding reach. */
+static bool offsets_fit(const bc_window *w, int64_t height, int64_t width, int64_t channels) {
+    double reach_h = (double)w->size_h * w->dilation_h + w->pad_top + (double)w->out_h * w->stride_h;
+    double reach_w = (double)w->size_w * w->dilation_w + w->pad_left + (double)w->out_w * w->stride_w;
+    return (((double)w->n * (double)height + reach_h) * (double)width + reach_w) * (double)channels <= INT32_MAX;
+}
+
+/* Chunks must be aligned and never straddle two taps; and where taps move with k, they must fit the pixels' masks. */
+static bool can_copy_chunks(const bc_conv *conv, const product *p) {
+    const bc_window *w = &conv->window;
+    int64_t chunk = 16 / p->element_bytes;
+    bool aligned = w->c % chunk == 0 && (p->pass == BC_PASS_forward || conv->filters % chunk == 0);
+    bool maskable = p->pass == BC_PASS_weight_gradient || (int64_t)w->size_h + w->size_w <= BC_MASKED_TAPS;
+    return aligned && maskable &&
+           (p->pass == BC_PASS_data_gradient ? offsets_fit(w, w->out_h, w->out_w, conv->filters)
+                                             : offsets_fit(w, w->h, w->w, w->c));
+}
+
 /* The busiest SM either has more work than it can hide, or waits for each wave of its blocks in turn. A tile pays for
- * all of its area, used or not, and for its edges in copies, which cost double a float at a time. */
+ * all of its area, used or not, and for its edges in copies, where a single element costs as much as 8 bytes. */
 static double estimate_cycles(bc_gpu_target target, const product *p, const bc_gemm_tile *tile, const choice *c) {
-    double area = tile->rows * tile->columns, edge_bytes = 4.0 * (tile->rows + tile->columns);
-    double step =
-        BC_GEMM_STEP * (area / MULTIPLIES_PER_CYCLE + edge_bytes / BYTES_PER_CYCLE * (tile->width == 4 ? 1 : 2));
+    double area = tile->rows * tile->columns, edge_bytes = BC_GEMM_STEP_BYTES * (double)(tile->rows + tile->columns);
+    double copy_cost = tile->width > 1 ? 1 : 8 / (double)p->element_bytes;
+    double step = area * BC_GEMM_STEP_BYTES / 4 / MULTIPLIES_PER_CYCLE + copy_cost * edge_bytes / BYTES_PER_CYCLE;
     double steps = (double)c->steps_per_split, work = steps * step + 4.0 * area / BYTES_PER_CYCLE;
     int64_t blocks = bc_ceil_div(c->tiles * c->splits, target.sm_count);
     double busy = (double)blocks * work + BLOCK_LATENCY;
@@ -112,7 +130,7 @@ static double estimate_cycles(bc_gpu_target target, const product *p, const bc_g
 /* Splitting stops at two waves of blocks, which bounds the workspace by the card's size and not by the layer's. */
 static void consider_kernel(bc_gpu_target target, const product *p, bc_kernel_id kernel, choice *best) {
     const bc_gemm_tile *tile = &bc_kernels[kernel].tile;
-    int64_t steps = bc_ceil_div(p->depth, BC_GEMM_STEP);
+    int64_t steps = bc_ceil_div(p->depth * p->element_bytes, BC_GEMM_STEP_BYTES);
     int64_t tiles = bc_ceil_div(p->rows, tile->rows) * bc_ceil_div(p->columns, tile->columns) * p->phases;
     int64_t most = bc_min(bc_min(steps, MAX_SPLITS), 2 * tile->blocks_per_sm * target.sm_count / tiles);
     for (int64_t splits = 1; tiles <= INT32_MAX && splits <= bc_max(most, 1); splits++) {
@@ -128,7 +146,7 @@ static choice choose(bc_gpu_target target, const product *p) {
     choice best = {0};
     for (int kernel = 0; kernel < BC_KERNEL_COUNT; kernel++) {
         const bc_gemm_tile *tile = &bc_kernels[kernel].tile;
-        if (tile->rows > 0 && tile->pass == p->pass && tile->math == target.math && (p->by4 || tile->width == 1))
+        if (tile->rows > 0 && tile->pass == p->pass && tile->math == p->math && (p->by_chunks || tile->width == 1))
             consider_kernel(target, p, (bc_kernel_id)kernel, &best);
     }
     return best;
@@ -155,7 +173,7 @@ static void plan_splits(bc_gpu_target target, const bc_op *op, const product *p,
         .columns = bc_divisor_of(p->columns),
         .sharers = sharers,
     };
-    gemm->c = (bc_destination){.to = workspace};
+    gemm->c = (bc_destination){.to = workspace, .type = BC_F32};
     gemm->bias_gradient = p->tail_count ? workspace + 4 * (bc_address)p->result_count : 0;
     gemm->split_stride = (uint32_t)stride;
 }
@@ -165,9 +183,14 @@ void bc_gpu_plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) 
         .a = op->in[0]->address, .b = op->in[1]->address, .c = bc_destination_of(op), .conv = op->as.conv};
     product p =
         op->kind->id == BC_OP_CONV_DATA_GRADIENT ? describe_patches_of_dy(op, &args) : describe_patches_of_x(op, &args);
+    bc_dtype type = op->in[0]->type;
+    p.math = type == BC_F16 ? BC_MATH_fp16 : type == BC_BF16 ? BC_MATH_bf16 : target.math;
+    p.element_bytes = bc_dtype_size(type);
+    p.by_chunks = can_copy_chunks(&op->as.conv, &p);
     choice best = choose(target, &p);
     if (best.tiles == 0)
         return;
+    args.element_bytes = (int32_t)p.element_bytes;
     args.rows = (uint32_t)p.rows;
     args.columns = (uint32_t)p.columns;
     args.depth = (uint32_t)p.depth;

@@ -40,7 +40,8 @@ BC_INLINE int64_t bc_tensor_bytes(const bc_tensor *tensor) {
 }
 
 /* Operands are `in` and `out` in the order given, f32 unless noted; [bracketed] ones may be NULL.
- * Outputs are overwritten unless marked "updated". */
+ * Outputs are overwritten unless marked "updated". On a card, convolutions and activations also take one 16-bit type
+ * throughout, but for the bias and the gradients of weights; y and dx of a convolution may then still be f32. */
 typedef enum {
     BC_OP_CONV,                  /* x, weights, [bias] -> y */
     BC_OP_CONV_DATA_GRADIENT,    /* dy, weights -> dx */
@@ -115,3 +116,4 @@ struct bc_op {
 };
 
 int64_t bc_op_flops(const bc_op *op);
+bool bc_op_has_16_bits(const bc_op *op); /* in any operand */

@@ -44,7 +44,7 @@ bc_tensor *bc_emit(bc_program *program, bc_op op) {
 }
 
 bc_tensor *bc_emit_new(bc_program *program, bc_op op, int64_t count) {
-    op.out[0] = bc_temporary(program, BC_F32, count);
+    op.out[0] = bc_temporary(program, bc_dtype_is_16_bit(op.in[0]->type) ? op.in[0]->type : BC_F32, count);
     return bc_emit(program, op);
 }
 
@@ -52,4 +52,13 @@ int64_t bc_op_flops(const bc_op *op) {
     if (op->kind->flops)
         return op->kind->flops(op);
     return op->out[0] ? op->out[0]->count : op->in[0]->count;
+}
+
+bool bc_op_has_16_bits(const bc_op *op) {
+    bool found = false;
+    for (int i = 0; i < BC_MAX_INPUTS + BC_MAX_OUTPUTS; i++) {
+        const bc_tensor *tensor = i < BC_MAX_INPUTS ? op->in[i] : op->out[i - BC_MAX_INPUTS];
+        found |= tensor && bc_dtype_is_16_bit(tensor->type);
+    }
+    return found;
 }

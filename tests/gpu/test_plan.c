@@ -72,9 +72,10 @@ static void the_largest_tensors_keep_within_the_grid(void **state) {
             }
             /* The splits cover the sum, none is empty, and k cannot wrap on its way past the end. */
             bc_gemm_args args = plan.launches[0].args.gemm;
-            int64_t share = (int64_t)args.steps_per_split * BC_GEMM_STEP, covered = share * plan.launches[0].splits;
+            int64_t share = (int64_t)args.steps_per_split * BC_GEMM_STEP_BYTES / 4,
+                    covered = share * plan.launches[0].splits;
             assert_in_range(args.depth, covered - share + 1, covered);
-            assert_in_range(covered, 1, UINT32_MAX - 8 * BC_GEMM_STEP);
+            assert_in_range(covered, 1, UINT32_MAX - 8 * BC_GEMM_STEP_BYTES);
         }
 }
 
@@ -85,6 +86,35 @@ static void coordinates_past_32_bits_are_refused(void **state) {
     bc_gpu_plan plan;
     bc_error err;
     assert_fails(try_plan(BC_OP_CONV, conv, &plan, &err), &err, BC_ERR_INPUT, "smaller size, stride or dilation");
+}
+
+static void chunks_are_copied_only_where_masks_and_offsets_fit(void **state) {
+    (void)state;
+    bc_conv widest = same_conv(8, 32, 64, 64, 15, 1);
+    widest.window.size_w = 16;
+    bc_conv too_wide = same_conv(8, 32, 64, 64, 16, 1), far_taps = same_conv(8, 32, 64, 64, 3, 1);
+    far_taps.window.dilation_h = far_taps.window.pad_top = 1 << 20;
+    for (int pass = 0; pass < BC_COUNT(passes); pass++) {
+        assert_int_equal(tile_of(passes[pass], widest).width, 4);
+        assert_int_equal(tile_of(passes[pass], too_wide).width, passes[pass] == BC_OP_CONV_WEIGHT_GRADIENT ? 4 : 1);
+        assert_int_equal(tile_of(passes[pass], far_taps).width, 1);
+    }
+}
+
+static void tensors_of_types_that_no_kernel_takes_are_refused(void **state) {
+    (void)state;
+    const bc_op_kind conv = {.id = BC_OP_CONV}, softmax = {.id = BC_OP_SOFTMAX};
+    bc_tensor narrow = {.type = BC_F16}, wide = {.type = BC_F32};
+    const bc_op ops[] = {
+        {.kind = &conv, .as.conv = same_conv(1, 8, 8, 8, 3, 1), .in = {&narrow, &wide}, .out = {&narrow}},
+        {.kind = &conv, .as.conv = same_conv(1, 8, 8, 8, 3, 1), .in = {&wide, &wide}, .out = {&narrow}},
+        {.kind = &softmax, .as.matrices = {1, 4, 4}, .in = {&narrow}, .out = {&narrow}},
+    };
+    for (int i = 0; i < BC_COUNT(ops); i++) {
+        bc_gpu_plan plan;
+        bc_error err;
+        assert_fails(bc_gpu_plan_op(rtx_3070, &ops[i], &plan, &err), &err, BC_ERR_DEVICE, "16-bit tensors");
+    }
 }
 
 static void wide_layers_get_wide_tiles(void **state) {
@@ -125,6 +155,8 @@ int main(void) {
         cmocka_unit_test(reciprocals_divide_exactly),
         cmocka_unit_test(the_largest_tensors_keep_within_the_grid),
         cmocka_unit_test(coordinates_past_32_bits_are_refused),
+        cmocka_unit_test(chunks_are_copied_only_where_masks_and_offsets_fit),
+        cmocka_unit_test(tensors_of_types_that_no_kernel_takes_are_refused),
         cmocka_unit_test(wide_layers_get_wide_tiles),
         cmocka_unit_test(narrow_layers_get_narrow_tiles),
         cmocka_unit_test(long_sums_with_few_tiles_are_split_across_the_card),

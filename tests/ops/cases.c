@@ -46,6 +46,8 @@ const bc_case bc_cases[] = {
     {"conv: windows wholly in the padding", CONV(.n = 1, .h = 4, .w = 4, .c = 4, .filters = 4, .size = {2}, .padding = 3)},
     {"conv: window as large as the image", CONV(.n = 3, .h = 6, .w = 6, .c = 8, .filters = 10, .size = {6})},
     {"conv: more than 64 taps", CONV(.n = 1, .h = 12, .w = 12, .c = 4, .filters = 8, .size = {9}, .same = true)},
+    {"conv: the most taps that fit a mask", CONV(.n = 1, .h = 5, .w = 9, .c = 8, .filters = 8, .size = {15, 16}, .same = true)},
+    {"conv: one tap more than fits a mask", CONV(.n = 2, .h = 1, .w = 37, .c = 8, .filters = 8, .size = {1, 31}, .same = true)},
     {"conv: one long row", CONV(.n = 2, .h = 1, .w = 301, .c = 7, .filters = 17, .size = {1, 5}, .same = true)},
     {"conv: dense, one row", DENSE(1, 1801, 64)},
     {"conv: dense, one row of whole vectors", DENSE(1, 1024, 48)},
@@ -65,6 +67,13 @@ const bc_case bc_cases[] = {
     {"conv: tile 128x128", CONV(.n = 1, .h = 41, .w = 69, .c = 8, .filters = 200, .size = {3}, .same = true)},
     {"conv: tile 64x128 of the weight gradient", CONV(.n = 2, .h = 16, .w = 21, .c = 108, .filters = 36, .size = {3}, .same = true)},
     {"conv: tile 128x128 of the data gradient", CONV(.n = 3, .h = 12, .w = 17, .c = 100, .filters = 60, .size = {3}, .same = true)},
+    {"conv: tile 128x32", CONV(.n = 2, .h = 7, .w = 17, .c = 20, .filters = 20, .size = {3}, .same = true)},
+    {"conv: tile 64x64 of the data gradient, a float at a time", CONV(.n = 2, .h = 3, .w = 6, .c = 40, .filters = 41, .size = {3}, .same = true)},
+    {"conv: 16-bit tile 128x32", CONV(.n = 1, .h = 22, .w = 3, .c = 88, .filters = 8, .size = {3}, .same = true)},
+    {"conv: 16-bit tile 128x64", CONV(.n = 2, .h = 43, .w = 36, .c = 40, .filters = 40, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 128x128 of the data gradient", CONV(.n = 1, .h = 40, .w = 62, .c = 200, .filters = 8, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 64x128 of the weight gradient", CONV(.n = 1, .h = 25, .w = 72, .c = 80, .filters = 40, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 128x128 of the weight gradient", CONV(.n = 3, .h = 27, .w = 27, .c = 8, .filters = 232, .size = {3}, .same = true), .exact = true},
 
     {"max pool: 2x2", MAX_POOL(.n = 3, .h = 14, .w = 14, .c = 32, .size = {2}, .stride = {2})},
     {"max pool: drops the odd row and column", MAX_POOL(.n = 2, .h = 7, .w = 7, .c = 20, .size = {2}, .stride = {2})},
@@ -131,6 +140,17 @@ const bc_case bc_cases[] = {
     {"loss: squared, long rows", LOSS(BC_LOSS_SQUARED, 2, 2500, 0)},
     {"loss: absolute", LOSS(BC_LOSS_ABSOLUTE, 17, 40, 0)},
 
+    /* Convolution, max pooling and transposition are exact on any whole numbers. The other ops need some care. */
+    {"average pool: exact", AVERAGE_POOL(.n = 3, .h = 9, .w = 11, .c = 12, .size = {2}, .padding = 1), .exact = true},
+    {"average pool: exact, odd channels", AVERAGE_POOL(.n = 3, .h = 9, .w = 11, .c = 7, .size = {4, 2}, .stride = {2}), .exact = true},
+    {"activation: exact", ACTIVATION(BC_RECTIFIER, .slope = 0.25f, .ceiling = 3), .exact = true},
+    {"softmax: exact", SOFTMAX(75, 13), .exact = true},
+    {"rescale: exact", .op = BC_OP_RESCALE, .count = 2051, .as.rescale = {0.25f, -1}, .exact = true},
+    {"dropout: exact", DROPOUT(7, 301, 0.5f), .exact = true},
+    {"loss: categorical, exact", LOSS(BC_LOSS_CATEGORICAL, 301, 13, 0), .exact = true},
+    {"loss: absolute, exact", LOSS(BC_LOSS_ABSOLUTE, 1301, 4, 0), .exact = true},
+    {"update: exact", UPDATE(17088, .kind = BC_SGD, .slots = 1, .momentum = 0.5f, .clip_norm = 1024), .exact = true},
+
     /* Limits left at 0 are off. */
     {"update: sgd", UPDATE(64, .kind = BC_SGD)},
     {"update: sgd with momentum", UPDATE(1216, .kind = BC_SGD, .slots = 1, .momentum = 0.9f)},
@@ -152,6 +172,29 @@ const bc_case bc_cases[] = {
 /* clang-format on */
 
 const int bc_case_count = BC_COUNT(bc_cases);
+
+bool bc_case_is_exact(const bc_case *op_case) {
+    return op_case->exact || op_case->op == BC_OP_CONV || op_case->op == BC_OP_MAX_POOL ||
+           op_case->op == BC_OP_TRANSPOSE;
+}
+
+bool bc_case_takes(const bc_case *op_case, bc_dtype type) {
+    return type == BC_F32 || op_case->op == BC_OP_CONV || op_case->op == BC_OP_ACTIVATION;
+}
+
+int64_t bc_case_input_count(const bc_case *c) {
+    switch (c->op) {
+    case BC_OP_SOFTMAX:
+    case BC_OP_TRANSPOSE:
+        return (int64_t)c->as.matrices.count * c->as.matrices.rows * c->as.matrices.columns;
+    case BC_OP_DROPOUT:
+        return (int64_t)c->as.dropout.samples * c->as.dropout.sample_count;
+    case BC_OP_LOSS:
+        return (int64_t)c->as.loss.rows * c->as.loss.columns;
+    default:
+        return c->count ? c->count : (int64_t)c->shape.n * c->shape.h * c->shape.w * c->shape.c;
+    }
+}
 
 static int pair_value(const bc_pair pair, int axis) {
     return pair[axis] ? pair[axis] : pair[0] ? pair[0] : 1;

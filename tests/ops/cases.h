@@ -21,6 +21,7 @@ typedef struct {
     bc_attributes as; /* of the ops without a window */
     int count;        /* elements, where the attributes do not tell */
     double spread;    /* inputs lie within +-spread; 0 for the usual few units */
+    bool exact;       /* it runs once, on inputs that leave nothing to round before the result is stored */
 } bc_case;
 
 extern const bc_case bc_cases[];
@@ -29,4 +30,11 @@ extern const int bc_case_count;
 /* A convolution or a pooling whose shape is drawn from `seed`. */
 bc_case bc_random_case(uint32_t seed);
 
+/* Whether its run on whole numbers must give the very value of the reference. */
+bool bc_case_is_exact(const bc_case *op_case);
+
+/* Whether its op has kernels for tensors of this type. */
+bool bc_case_takes(const bc_case *op_case, bc_dtype type);
+
+int64_t bc_case_input_count(const bc_case *op_case);
 bc_window bc_case_window(const bc_geometry *shape);

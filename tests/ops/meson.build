@@ -16,6 +16,7 @@ test_ops = executable(
   'test-ops',
   files(
     'cases.c',
+    'numbers.c',
     'reference.c',
     'reference_training.c',
     'reference_windows.c',
@@ -33,7 +34,14 @@ foreach variant : ['avx512', 'avx512-emulated', 'avx2', 'portable']
   test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, timeout: 300)
 endforeach
 
-foreach arch_and_precision : [['sm_86', 'tf32'], ['sm_86', 'fp32'], ['sm_75', 'fp32']]
+foreach arch_and_precision : [
+  ['sm_86', 'tf32'],
+  ['sm_86', 'fp32'],
+  ['sm_86', 'fp16'],
+  ['sm_86', 'bf16'],
+  ['sm_75', 'fp32'],
+  ['sm_75', 'fp16'],
+]
   test(
     'ops-sim-' + '-'.join(arch_and_precision),
     test_ops,
@@ -44,8 +52,9 @@ foreach arch_and_precision : [['sm_86', 'tf32'], ['sm_86', 'fp32'], ['sm_75', 'f
   )
 endforeach
 
-foreach precision : ['tf32', 'fp32']
+foreach precision : ['tf32', 'fp32', 'fp16', 'bf16']
   test('ops-cuda-' + precision, test_ops, args: ['cuda', precision], timeout: 300)
 endforeach
 
 test('cpu', executable('test-cpu', 'test_cpu.c', dependencies: [test_support_dep, cpu_dep]))
+test('ops-banks', executable('test-banks', 'test_banks.c', dependencies: [sim_rig_dep, gpu_dep]), timeout: 120)

@@ -1,6 +1,8 @@
 /* References for the ops without windows or training state, and for the epilogues. */
 #include "ops/reference.h"
 
+#include "ops/numbers.h"
+
 static double logistic(double x) {
     return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
 }
@@ -75,9 +77,17 @@ static bc_expected activated(bc_activation f, bc_expected x) {
     return (bc_expected){y, steepest * x.slack + activation_error(f) * fmax(fabs(x.value), fabs(y))};
 }
 
-static bc_expected times_slope(bc_activation f, bc_expected dy, double x) {
-    double factor = slope(f, x);
-    double slack = fabs(factor) * dy.slack + activation_error(f) * (fabs(dy.value) + dy.slack) * fmax(1, fabs(x));
+/* Some slopes are taken from the activation's output, which is at most 1 where it matters and has been rounded to the
+ * tensor's type: by up to a quarter of the last place of 1, which tanh's 1 - y^2 doubles. */
+static double saved_output_error(bc_activation f, bc_dtype type) {
+    bool from_output = f.kind == BC_TANH || f.kind == BC_SIGMOID || f.kind == BC_ELU;
+    return from_output && bc_dtype_is_16_bit(type) ? bc_last_place(type, 1) / 2 : 0;
+}
+
+static bc_expected times_slope(const bc_reference *r, bc_activation f, bc_expected dy, int64_t i) {
+    double x = r->activation_input[i], factor = slope(f, x);
+    double factor_error = activation_error(f) * fmax(1, fabs(x)) + saved_output_error(f, r->op->out[0]->type);
+    double slack = fabs(factor) * dy.slack + factor_error * (fabs(dy.value) + dy.slack);
     return (bc_expected){dy.value * factor, slack};
 }
 
@@ -144,7 +154,7 @@ static bc_expected element(const bc_reference *r, int64_t i) {
     case BC_OP_ACTIVATION:
         return activated(op->as.activation, (bc_expected){r->in[0][i], 0});
     case BC_OP_ACTIVATION_GRADIENT:
-        return times_slope(op->as.activation, (bc_expected){r->in[0][i], 0}, r->activation_input[i]);
+        return times_slope(r, op->as.activation, (bc_expected){r->in[0][i], 0}, i);
     case BC_OP_RESCALE:
         return rescaled(op->as.rescale, r->in[0][i]);
     case BC_OP_DROPOUT:
@@ -211,5 +221,5 @@ void bc_compute_reference(const bc_reference *r) {
     for (int64_t i = 0; op->epilogue.kind != BC_EPILOGUE_NONE && i < op->out[0]->count; i++)
         r->out[0][i] = op->epilogue.kind == BC_EPILOGUE_ACTIVATE
                            ? activated(op->epilogue.activation, r->out[0][i])
-                           : times_slope(op->epilogue.activation, r->out[0][i], r->activation_input[i]);
+                           : times_slope(r, op->epilogue.activation, r->out[0][i], i);
 }

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "graph/passes.h"
+#include "ops/numbers.h"
 #include "support/testing.h"
 
-enum { POISON = 0xff }; /* four of these are a NaN */
+enum { POISON = 0xff }; /* a NaN in every float type */
 
 static bc_mirror *mirror_of(bc_rig *rig, const bc_tensor *tensor) {
     return &rig->mirrors[tensor - rig->program.tensors];
@@ -33,18 +34,16 @@ bc_tensor *bc_rig_input(bc_rig *rig, bc_dtype type, int64_t count) {
     return bc_persistent(&rig->program, BC_IN_STATE, 0, type, count);
 }
 
-void bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread) {
-    float *values = bc_rig_bytes(rig, tensor);
+bc_tensor *bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread) {
     for (int64_t i = 0; i < tensor->count; i++) {
         double value = spread * (2 * bc_rig_uniform(rig) - 1);
-        values[i] = (float)(numbers == BC_WHOLE ? (double)(int)round(value) : value);
+        bc_element_set(tensor->type, bc_rig_bytes(rig, tensor), i, numbers == BC_WHOLE ? (int)round(value) : value);
     }
+    return tensor;
 }
 
 bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t count) {
-    bc_tensor *tensor = bc_rig_input(rig, BC_F32, count);
-    bc_rig_fill(rig, tensor, numbers, spread);
-    return tensor;
+    return bc_rig_fill(rig, bc_rig_input(rig, rig->target->type, count), numbers, spread);
 }
 
 void bc_rig_open(bc_rig *rig, const bc_target *target, const char *trial, uint32_t seed) {
@@ -85,9 +84,7 @@ static double *values_of(bc_rig *rig, const bc_tensor *tensor) {
         return memcpy(values, fields, sizeof fields);
     }
     for (int64_t i = 0; i < tensor->count; i++)
-        values[i] = tensor->type == BC_F32   ? (double)((const float *)bytes)[i]
-                    : tensor->type == BC_I32 ? (double)((const int32_t *)bytes)[i]
-                                             : (double)((const uint8_t *)bytes)[i];
+        values[i] = bc_element_get(tensor->type, bytes, i);
     return values;
 }
 
@@ -183,7 +180,7 @@ static const bc_tensor *activation_input(const bc_rig *rig, const bc_op *op) {
 static bc_reference reference_for(bc_rig *rig, const bc_op *op) {
     bc_reference r = {
         .op = op,
-        .tf32 = rig->target->backend->precision == BC_PRECISION_TF32,
+        .tf32 = rig->target->backend->precision == BC_PRECISION_TF32 && rig->target->type == BC_F32,
         .activation_input = values_of(rig, activation_input(rig, op)),
     };
     for (int i = 0; i < BC_MAX_INPUTS; i++)
@@ -202,18 +199,28 @@ static bool agrees(double got, bc_expected wanted) {
     return fabs(got - wanted.value) <= wanted.slack;
 }
 
+/* The reference's slack is for float arithmetic. Storing the result in 16 bits rounds once more. */
+static bc_expected as_stored(const bc_rig *rig, bc_dtype type, bc_expected wanted) {
+    if (rig->exact || (bc_dtype_is_16_bit(type) && wanted.slack == 0))
+        return (bc_expected){bc_rounded_to(type, wanted.value), 0};
+    if (bc_dtype_is_16_bit(type))
+        wanted.slack += bc_last_place(type, fabs(wanted.value) + wanted.slack) / 2;
+    return wanted;
+}
+
 static void expect_values(bc_rig *rig, const bc_op *op, int output) {
     const bc_tensor *tensor = op->out[output];
     const bc_expected *wanted = mirror_of(rig, tensor)->wanted;
     const double *got = values_of(rig, tensor);
     int64_t count = value_count(rig, tensor), wrong = 0, first = 0;
     for (int64_t i = 0; i < count; i++)
-        if (!agrees(got[i], wanted[i]) && wrong++ == 0)
+        if (!agrees(got[i], as_stored(rig, tensor->type, wanted[i])) && wrong++ == 0)
             first = i;
+    bc_expected missed = as_stored(rig, tensor->type, wanted[first]);
     if (wrong > 0)
         fail_msg("%s: output %d of %s%s: %" PRId64 " of %" PRId64 " are wrong; [%" PRId64 "] is %.9g, not %.9g +- %.3g",
                  rig->trial, output, op->kind->name, op->epilogue.kind ? " with its epilogue" : "", wrong, count, first,
-                 got[first], wanted[first].value, wanted[first].slack);
+                 got[first], missed.value, missed.slack);
 }
 
 static void check_op(bc_rig *rig, const bc_op *op) {

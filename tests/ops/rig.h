@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     const bc_target *target;
     const char *trial; /* named in failures */
+    bool exact;        /* allows no slack: only the rounding of the result to its type */
     bc_program program;
     bc_pool pool;
     bc_random_key key;
@@ -39,8 +40,10 @@ double bc_rig_uniform(bc_rig *rig);                          /* in [0, 1) */
 /* A tensor of zeros that no op of the program produces. Change it through bc_rig_bytes, before any check. */
 bc_tensor *bc_rig_input(bc_rig *rig, bc_dtype type, int64_t count);
 void *bc_rig_bytes(bc_rig *rig, const bc_tensor *tensor);
-bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t count); /* within +-spread */
-void bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread);
+
+/* Numbers within +-spread: in the given tensor, which is returned, or in a new one of the target's type. */
+bc_tensor *bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread);
+bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t count);
 
 /* Checks every op of the program, which may be done again for another step. */
 void bc_rig_check(bc_rig *rig);

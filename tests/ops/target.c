@@ -45,23 +45,41 @@ static bc_status open_gpu(const bc_gpu_options *options, bc_target *target, bool
     return bc_gpu_open(options, &target->backend, &no_card, err);
 }
 
-bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err) {
-    *target = (bc_target){0};
-    *missing = false;
-    bc_gpu_options options = {.usual_tiles = true, .precision = BC_PRECISION_AUTO};
-    if (precision && strcmp(precision, "fp32") == 0)
-        options.precision = BC_PRECISION_FP32;
-    else if (precision && strcmp(precision, "tf32") == 0 && !bc_starts_with(name, "cpu"))
-        options.precision = BC_PRECISION_TF32;
-    else if (precision && strcmp(precision, "auto") != 0)
-        return bc_fail(err, BC_ERR_INPUT, "%s has no precision '%s'", name, precision);
+typedef struct {
+    const char *name;
+    bc_precision precision;
+    bc_dtype type;
+    bool on_cpu;
+} arithmetic;
 
+/* The cards that have bf16 are those that have tf32. */
+static const arithmetic arithmetics[] = {
+    {"auto", BC_PRECISION_AUTO, BC_F32, true},   {"fp32", BC_PRECISION_FP32, BC_F32, true},
+    {"tf32", BC_PRECISION_TF32, BC_F32, false},  {"fp16", BC_PRECISION_AUTO, BC_F16, false},
+    {"bf16", BC_PRECISION_TF32, BC_BF16, false},
+};
+
+static bc_status open_device(const char *name, bc_precision precision, bc_target *target, bool *missing,
+                             bc_error *err) {
     if (strcmp(name, "cpu") == 0 || bc_starts_with(name, "cpu:"))
         return open_cpus(name[3] ? name + 4 : NULL, target, missing, err);
+    bc_gpu_options options = {.usual_tiles = true, .precision = precision};
     options.simulated = strcmp(name, "sim") == 0 || bc_parse_numbered(name, "sim:sm_", 999, &options.simulated_arch);
     if (options.simulated || strcmp(name, "cuda") == 0 || bc_parse_numbered(name, "cuda:", 999, &options.ordinal))
         return open_gpu(&options, target, missing, err);
     return bc_fail(err, BC_ERR_INPUT, "there is no target '%s'", name);
+}
+
+bc_status bc_target_open(const char *name, const char *precision, bc_target *target, bool *missing, bc_error *err) {
+    *target = (bc_target){0};
+    *missing = false;
+    for (const arithmetic *a = arithmetics; a < arithmetics + BC_COUNT(arithmetics); a++)
+        if (strcmp(a->name, precision ? precision : "auto") == 0 && (a->on_cpu || !bc_starts_with(name, "cpu"))) {
+            BC_TRY(open_device(name, a->precision, target, missing, err));
+            target->type = a->type;
+            return BC_OK;
+        }
+    return bc_fail(err, BC_ERR_INPUT, "%s has no precision '%s'", name, precision);
 }
 
 void bc_target_close(bc_target *target) {

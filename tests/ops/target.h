@@ -7,6 +7,7 @@ enum { BC_MAX_PEERS = 3 };
 
 typedef struct {
     bc_backend *backend;
+    bc_dtype type;                   /* of activations and weights */
     bc_backend *peers[BC_MAX_PEERS]; /* CPU only: the same code on other numbers of threads, in the same memory */
 } bc_target;
 

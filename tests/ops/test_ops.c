@@ -9,7 +9,7 @@ enum { RANDOM_CASES = 40, EXIT_SKIPPED = 77 };
 static const char usage[] =
     "usage: test-ops TARGET [PRECISION [PATTERN]]\n"
     "  TARGET     cpu, cpu:avx512, cpu:avx512-emulated, cpu:avx2, cpu:portable, sim, sim:sm_NN, cuda or cuda:N\n"
-    "  PRECISION  auto, fp32 or tf32\n"
+    "  PRECISION  auto, fp32 or tf32; or fp16 or bf16, for the ops that take 16-bit tensors\n"
     "  PATTERN    run only the cases whose names fit, as in 'conv: dense*'\n";
 
 typedef struct {
@@ -59,10 +59,10 @@ static int run_cases(bc_pool *pool, const char *pattern) {
         if (!op_case.name)
             return 1;
         entries[i] = (entry){op_case, (uint32_t)i};
-        if (bc_matches(pattern, op_case.name))
+        if (bc_matches(pattern, op_case.name) && bc_case_takes(&op_case, target.type))
             tests[count++] = (struct CMUnitTest){op_case.name, test_case, NULL, close_rig, &entries[i]};
     }
-    if (bc_matches(pattern, "whole step"))
+    if (bc_matches(pattern, "whole step") && target.type == BC_F32)
         tests[count++] = (struct CMUnitTest){"whole step", test_whole_step, NULL, close_rig, NULL};
     if (count == 0)
         fprintf(stderr, "no case fits '%s'\n", pattern);
@@ -83,7 +83,9 @@ int main(int argc, char **argv) {
         return missing ? EXIT_SKIPPED : (int)status;
     }
     printf("%s: %s, %s\n", target.backend->id, target.backend->description,
-           target.backend->precision == BC_PRECISION_TF32 ? "tf32" : "fp32");
+           target.type != BC_F32                            ? argv[2]
+           : target.backend->precision == BC_PRECISION_TF32 ? "tf32"
+                                                            : "fp32");
     bc_pool pool = {0};
     int failed = run_cases(&pool, argc > 3 ? argv[3] : "*");
     bc_pool_free(&pool);

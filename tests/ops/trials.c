@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/passes.h"
+#include "ops/numbers.h"
 #include "support/testing.h"
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bc_numbers numbers;
-    bool backward, without_bias, with_nan, all_minus_infinity;
+    bool exact, backward, without_bias, into_f32, with_nan, all_minus_infinity;
     const bc_activation *before, *after; /* neighbours that can become epilogues */
 } trial;
 
@@ -26,20 +27,8 @@ static double spread_of(const subject *s) {
     return s->op_case->spread > 0 ? s->op_case->spread : 4;
 }
 
-static int64_t input_count(const bc_case *c) {
-    switch (c->op) {
-    case BC_OP_SOFTMAX:
-    case BC_OP_TRANSPOSE:
-        return (int64_t)c->as.matrices.count * c->as.matrices.rows * c->as.matrices.columns;
-    case BC_OP_DROPOUT:
-        return (int64_t)c->as.dropout.samples * c->as.dropout.sample_count;
-    default:
-        return c->count ? c->count : (int64_t)c->shape.n * c->shape.h * c->shape.w * c->shape.c;
-    }
-}
-
-static bc_tensor *weight(bc_rig *rig, bc_numbers numbers, double spread, int64_t count) {
-    bc_tensor *tensor = bc_rig_random(rig, numbers, spread, count);
+static bc_tensor *weight(bc_rig *rig, bc_dtype type, bc_numbers numbers, double spread, int64_t count) {
+    bc_tensor *tensor = bc_rig_fill(rig, bc_rig_input(rig, type, count), numbers, spread);
     tensor->needs_gradient = true;
     tensor->gradient = bc_rig_input(rig, BC_F32, count);
     return tensor;
@@ -50,8 +39,8 @@ static bc_tensor *emit_conv(bc_rig *rig, const bc_geometry *shape, trial t, bc_t
     bc_conv conv = {bc_case_window(shape), shape->filters};
     int64_t taps = (int64_t)conv.window.size_h * conv.window.size_w * shape->c;
     bc_tensor *weights =
-        weight(rig, t.numbers, t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps), taps * conv.filters);
-    bc_tensor *bias = t.without_bias ? NULL : weight(rig, t.numbers, 3, conv.filters);
+        weight(rig, x->type, t.numbers, t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps), taps * conv.filters);
+    bc_tensor *bias = t.without_bias ? NULL : weight(rig, BC_F32, t.numbers, 3, conv.filters);
     return bc_emit_conv(&rig->program, conv, x, weights, bias);
 }
 
@@ -78,21 +67,32 @@ static bc_tensor *emit_layer(bc_rig *rig, const bc_case *c, trial t, bc_tensor *
     }
 }
 
+/* Logits at which every exponential is exactly 1 or 0. Each row has `winners` of the first kind. */
+static void fill_with_sure_logits(bc_rig *rig, bc_tensor *logits, int64_t columns, int winners) {
+    float *values = bc_rig_bytes(rig, logits);
+    for (int64_t i = 0; i < logits->count; i++)
+        values[i] = (i + 7 * (i / columns)) % columns < winners ? 3.0f : -1021.0f;
+}
+
 /* Returns the program's last forward output. */
 static bc_tensor *run_layer(const subject *s, trial t) {
     bc_rig *rig = s->rig;
     bc_rig_open(rig, s->target, t.name, s->seed);
-    bc_tensor *x = bc_rig_random(rig, t.numbers, spread_of(s), input_count(s->op_case));
+    rig->exact = t.exact;
+    bc_tensor *x = bc_rig_random(rig, t.numbers, spread_of(s), bc_case_input_count(s->op_case));
     x->needs_gradient = t.backward;
-    float *values = bc_rig_bytes(rig, x);
     if (t.with_nan)
-        values[0] = NAN;
+        bc_element_set(x->type, bc_rig_bytes(rig, x), 0, NAN);
     for (int64_t i = 0; t.all_minus_infinity && i < x->count; i++)
-        values[i] = -INFINITY;
+        bc_element_set(x->type, bc_rig_bytes(rig, x), i, -INFINITY);
+    if (t.exact && s->op_case->op == BC_OP_SOFTMAX)
+        fill_with_sure_logits(rig, x, s->op_case->as.matrices.columns, 4);
 
     bc_tensor *y = emit_layer(rig, s->op_case, t, t.before ? bc_emit_activation(&rig->program, *t.before, x) : x);
     if (t.after)
         y = bc_emit_activation(&rig->program, *t.after, y);
+    if (t.into_f32)
+        y->type = BC_F32;
     if (t.backward) {
         y->gradient = bc_rig_random(rig, t.numbers, 3, y->count);
         bc_differentiate(&rig->program);
@@ -148,9 +148,14 @@ static void try_dropout_rate(const subject *s) {
 
 static void try_layer(const subject *s) {
     bc_op_id op = s->op_case->op;
-    run_layer(s, (trial){"whole numbers", BC_WHOLE, .backward = true});
+    run_layer(s, (trial){"whole numbers", BC_WHOLE, .exact = bc_case_is_exact(s->op_case), .backward = true});
+    if (s->op_case->exact)
+        return;
+    if (op == BC_OP_CONV && s->target->type != BC_F32)
+        run_layer(s, (trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
     run_layer(s, (trial){"real numbers", BC_REAL, .backward = true, .without_bias = s->seed % 2});
-    bc_rig_check_gradients(s->rig);
+    if (s->target->type == BC_F32) /* this tries the reference alone, and 16-bit numbers would land on corners */
+        bc_rig_check_gradients(s->rig);
     if (op != BC_OP_CONV)
         run_layer(s, (trial){"a NaN", BC_REAL, .with_nan = true});
     if (op == BC_OP_CONV || op == BC_OP_MAX_POOL || op == BC_OP_AVERAGE_POOL)
@@ -186,6 +191,9 @@ static void run_loss(const subject *s, trial t, bool classes) {
     bc_rig_open(rig, s->target, t.name, s->seed);
     bc_tensor *outputs = bc_rig_random(rig, t.numbers, spread_of(s), (int64_t)loss.rows * loss.columns);
     outputs->needs_gradient = t.backward;
+    rig->exact = t.exact;
+    if (t.exact && loss.kind == BC_LOSS_CATEGORICAL)
+        fill_with_sure_logits(rig, outputs, loss.columns, 1);
     bc_tensor *targets = classes ? class_numbers(rig, loss) : dense_targets(rig, loss, t.numbers);
     bc_emit_loss(&rig->program, loss, outputs, targets, rig->totals);
     bc_rig_check(rig);
@@ -194,6 +202,11 @@ static void run_loss(const subject *s, trial t, bool classes) {
 }
 
 static void try_loss(const subject *s) {
+    if (s->op_case->exact) {
+        bool classes = s->op_case->as.loss.kind == BC_LOSS_CATEGORICAL;
+        run_loss(s, (trial){"whole numbers", BC_WHOLE, .exact = true, .backward = true}, classes);
+        return;
+    }
     run_loss(s, (trial){"dense targets", BC_REAL, .backward = true}, false);
     run_loss(s, (trial){"dense targets and ties", BC_WHOLE, .backward = true}, false);
     run_loss(s, (trial){"dense targets, no gradient", BC_REAL, .backward = false}, false);
@@ -211,8 +224,11 @@ static void run_updates(const subject *s, const char *name, bool masked, uint32_
     int64_t count = s->op_case->count;
     bc_rig_open(rig, s->target, name, s->seed);
     ((bc_step_state *)bc_rig_bytes(rig, rig->state))->updates = earlier_updates;
+    rig->exact = s->op_case->exact;
+    if (rig->exact)
+        ((bc_step_state *)bc_rig_bytes(rig, rig->state))->learning_rate = 0.25f;
     bc_update_operands operands = {
-        .weights = bc_rig_random(rig, BC_REAL, 1, count),
+        .weights = bc_rig_random(rig, rig->exact ? BC_WHOLE : BC_REAL, 1, count),
         .gradients = bc_rig_input(rig, BC_F32, count),
         .slots = optimizer.slots ? bc_rig_input(rig, BC_F32, optimizer.slots * count) : NULL,
         .decay_mask = masked ? bc_rig_input(rig, BC_U8, count / BC_WEIGHT_CHUNK) : NULL,
@@ -223,7 +239,8 @@ static void run_updates(const subject *s, const char *name, bool masked, uint32_
     bc_emit_update(&rig->program, optimizer, operands);
     bc_emit_advance(&rig->program, 32, rig->state);
     for (int step = 0; step < STEPS; step++) {
-        bc_rig_fill(rig, operands.gradients, step == 1 ? BC_WHOLE : BC_REAL, spread_of(s) / (1 + step * step));
+        bc_rig_fill(rig, operands.gradients, step == 1 || rig->exact ? BC_WHOLE : BC_REAL,
+                    spread_of(s) / (1 + step * step));
         bc_rig_check(rig);
     }
 }
@@ -252,7 +269,7 @@ static void emit_network(bc_rig *rig) {
         {.op = BC_OP_CONV, .shape = {.n = 6, .h = 1, .w = 1, .c = 720, .filters = 10}},
     };
     const bc_loss loss = {.kind = BC_LOSS_CATEGORICAL, .rows = 6, .columns = 10};
-    bc_tensor *x = bc_rig_random(rig, BC_REAL, 2, input_count(&layers[1]));
+    bc_tensor *x = bc_rig_random(rig, BC_REAL, 2, bc_case_input_count(&layers[1]));
     for (int i = 0; i < BC_COUNT(layers); i++)
         x = emit_layer(rig, &layers[i], (trial){.numbers = BC_REAL}, x);
     bc_emit_loss(&rig->program, loss, x, class_numbers(rig, loss), rig->totals);

@@ -1,0 +1,81 @@
+/* The end of a kernel: the fused epilogue, and the store in whichever type the result has. */
+#pragma once
+
+#include "common.cuh"
+
+/* Moves every element down one place and appends `last`. Registers cannot be indexed at run time, so this is how a
+ * loop that is not unrolled walks through a pack. */
+template <int WIDTH> BC_DEVICE void shift_in(Pack<float, WIDTH> &pack, float last) {
+#pragma unroll
+    for (int i = 0; i + 1 < WIDTH; i++)
+        pack.at[i] = pack.at[i + 1];
+    pack.at[WIDTH - 1] = last;
+}
+
+/* ReLU, which is cheap and common, is unrolled. The others share one copy of their code, to keep kernels small. */
+template <int WIDTH> BC_DEVICE void activate(bc_activation f, Pack<float, WIDTH> &values) {
+    if (f.kind == BC_RELU) {
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++)
+            values.at[i] = bc_activate({BC_RELU}, values.at[i]);
+        return;
+    }
+#pragma unroll 1
+    for (int i = 0; i < WIDTH; i++)
+        shift_in(values, bc_activate(f, values.at[0]));
+}
+
+template <int WIDTH>
+BC_DEVICE void scale_by_derivative(bc_activation f, Pack<float, WIDTH> saved, Pack<float, WIDTH> &values) {
+    if (f.kind == BC_RELU) {
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++)
+            values.at[i] *= bc_derivative({BC_RELU}, saved.at[i]);
+        return;
+    }
+#pragma unroll 1
+    for (int i = 0; i < WIDTH; i++) {
+        shift_in(values, values.at[0] * bc_derivative(f, saved.at[0]));
+        shift_in(saved, 0.0f);
+    }
+}
+
+/* The epilogues that a kernel has code for. */
+enum Fusable { FUSES_NOTHING = 0, FUSES_ACTIVATE = 1, FUSES_DERIVATIVE = 2, FUSES_BOTH = 3 };
+
+/* A result that holds floats, or else one of the Narrow types. Which, is known only at run time. */
+template <class... Narrow> struct Destination {
+    const bc_destination &result;
+
+    /* Reads from another tensor of the result's type. */
+    template <int WIDTH>
+    BC_DEVICE Pack<float, WIDTH> load_alike(uint64_t tensor, uint32_t index, Span<WIDTH> span) const {
+        Pack<float, WIDTH> values;
+        with_type<Narrow...>(tensor, [&](auto *from) { values = span.load(from + index); });
+        return values;
+    }
+
+    /* Applies the epilogue to the values that belong at element `index`, and stores them. */
+    template <Fusable FUSES, int WIDTH>
+    BC_DEVICE void finish(uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> values) const {
+        if ((FUSES & FUSES_ACTIVATE) && result.epilogue.kind == BC_EPILOGUE_ACTIVATE)
+            activate(result.epilogue.activation, values);
+        if ((FUSES & FUSES_DERIVATIVE) && result.epilogue.kind == BC_EPILOGUE_DERIVATIVE)
+            scale_by_derivative(result.epilogue.activation, load_alike(result.saved, index, span), values);
+        with_type<Narrow...>(result.to, [&](auto *to) { span.store(to + index, values); });
+    }
+
+  private:
+    /* Calls `action` with the address as a pointer to the result's type. */
+    template <class T = float, class... Others, class Action>
+    BC_DEVICE void with_type(uint64_t address, Action action) const {
+        if constexpr (std::is_same_v<T, float>)
+            action(global(address));
+        else if (result.type == DTYPE<T>)
+            action(global<T>(address));
+        else
+            with_type<Others...>(address, action);
+    }
+};
+
+using AnyDestination = Destination<half, nv_bfloat16>;
