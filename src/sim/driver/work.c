@@ -80,7 +80,7 @@ static bool copy(const bc_sim_work *work, bc_sim_fault *fault) {
         else if (!to_host)
             bc_sim_memory_note_copied(memory_at(target), target, memory_at(source), source, work->width);
     }
-    return !to_host || from_host || work->width || is_any_written(work) ||
+    return !to_host || from_host || is_any_written(work) ||
            bc_sim_fail(fault, BC_SIM_LAUNCH_FAILED, "%s reads %" PRIu64 " bytes that nothing wrote, from %s",
                        work->origin, rows_of(work) * work->width, bc_sim_place(work->from.address).text);
 }
@@ -130,7 +130,10 @@ static bool provide_grid_workspace(bc_sim_launch *launch, bc_sim_memory *memory,
 
 static bool run_kernel(const bc_sim_work *work, bc_sim_touch *touch, bc_sim_fault *fault) {
     bc_sim_launch launch = work->launch;
-    bc_sim_memory *memory = &bc_sim_object_of(work->handle)->context->memory;
+    const bc_sim_object *module = bc_sim_object_of(work->handle);
+    if (!module) /* a graph took the kernel to another context's stream */
+        return bc_sim_fail(fault, BC_SIM_LAUNCH_FAILED, "a kernel's module was unloaded before the kernel ran");
+    bc_sim_memory *memory = &module->context->memory;
     if (launch.cooperative && !provide_grid_workspace(&launch, memory, fault))
         return false;
     bc_sim_report report = {0};

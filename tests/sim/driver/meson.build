@@ -1,3 +1,55 @@
-foreach topic : ['driver', 'streams']
-  test('sim-' + topic, executable('test-sim-' + topic, 'test_' + topic + '.c', dependencies: sim_rig_dep))
+scene = static_library('sim-scene', 'scene.c', dependencies: sim_rig_dep)
+foreach topic : ['driver', 'streams', 'mistakes', 'settings']
+  test(
+    'sim-' + topic,
+    executable(
+      'test-sim-' + topic,
+      'test_' + topic + '.c',
+      c_args: '-D_GNU_SOURCE',
+      link_with: scene,
+      dependencies: sim_rig_dep,
+    ),
+  )
 endforeach
+
+client_arguments = []
+client_images = []
+client_environment = environment()
+if have_kernels
+  toolkit = import('fs').parent(import('fs').parent(nvcc.full_path()))
+  foreach folder : ['include', 'targets' / host_machine.cpu_family() + '-linux' / 'include']
+    if client_arguments.length() == 0 and import('fs').is_file(toolkit / folder / 'cuda_occupancy.h')
+      client_arguments = ['-DBC_HAVE_TOOLKIT', '-D_GNU_SOURCE', '-isystem', toolkit / folder]
+    endif
+  endforeach
+endif
+if client_arguments.length() > 0
+  client_flags = ['-arch=sm_75']
+  if get_option('nvcc_host_compiler') != ''
+    client_flags += ['-ccbin', get_option('nvcc_host_compiler')]
+  endif
+  foreach form : [['fatbin', '-Xfatbin=-compress-all'], ['ptx']]
+    client_images += custom_target(
+      'client.' + form[0],
+      input: 'client.cu',
+      output: 'client.' + form[0],
+      command: [nvcc, client_flags, '--' + form[0], form.get(1, []), '@INPUT@', '-o', '@OUTPUT@'],
+    )
+  endforeach
+  client_environment.prepend('PATH', toolkit / 'bin')
+endif
+client_environment.prepend('LD_LIBRARY_PATH', sim_as_driver.full_path())
+test(
+  'sim-client',
+  executable(
+    'test-sim-client',
+    'test_client.c',
+    c_args: client_arguments,
+    link_with: sim_library,
+    dependencies: test_support_dep,
+  ),
+  args: client_images,
+  env: client_environment,
+  depends: sim_as_driver,
+  timeout: 300,
+)

@@ -1,41 +1,7 @@
 /* Work runs as late as it may: streams, events and graphs. The checks are off, so a mistake shows as stale data. */
-#include "sim/rig.h"
+#include "scene.h"
 
 #include "base/system.h"
-
-enum { NON_BLOCKING = 1, GLOBAL_MODE = 0, RELAXED_MODE = 2 };
-
-/* Two streams, two events, one word on the device that starts at 1, and a pinned word that starts at 0. */
-static CUstream first, second;
-static CUevent start, end;
-static CUdeviceptr word;
-static uint32_t *pinned;
-static CUfunction triple;
-
-static int set_up(void **state) {
-    (void)state;
-    bc_rig_open(NULL, NULL);
-    assert_cuda(cuStreamCreate(&first, NON_BLOCKING));
-    assert_cuda(cuStreamCreate(&second, NON_BLOCKING));
-    assert_cuda(cuEventCreate(&start, 0));
-    assert_cuda(cuEventCreate(&end, 0));
-    assert_cuda(cuMemAlloc_v2(&word, 4));
-    assert_cuda(cuMemsetD32_v2(word, 1, 1));
-    assert_cuda(cuMemHostAlloc((void **)&pinned, 4, 0));
-    *pinned = 0;
-    assert_cuda(bc_rig_load("ld.u32 %r0, [%data]; mul.lo.u32 %r0, %r0, 3; st.u32 [%data], %r0;", &triple));
-    return cuCtxSynchronize();
-}
-
-static CUresult launch(CUstream stream) {
-    return cuLaunchKernel(triple, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&word}, NULL);
-}
-
-static uint32_t read_on(CUstream stream) {
-    uint32_t value = 0;
-    assert_cuda(cuMemcpyDtoHAsync_v2(&value, word, 4, stream));
-    return value;
-}
 
 static void a_missing_wait_reads_stale_data(void **state) {
     (void)state;
@@ -79,7 +45,7 @@ static void pinned_memory_is_touched_late_and_pageable_at_once(void **state) {
     assert_int_equal(*pinned, 7);
     assert_cuda(cuStreamSynchronize(first));
     assert_int_equal(*pinned, 21);
-    assert_cuda_fails(cuMemcpyHtoD_v2(word, (char *)pinned + 1, 4), BC_SIM_INVALID_VALUE, "pinned buffer");
+    assert_cuda_fails(cuMemcpyHtoD_v2(word, pinned + 1, 16), BC_SIM_INVALID_VALUE, "pinned buffer");
 }
 
 static void polling_makes_progress(void **state) {
@@ -186,13 +152,13 @@ static void captures_refuse_what_a_driver_refuses(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_missing_wait_reads_stale_data, set_up),
-        cmocka_unit_test_setup(blocking_streams_are_ordered_with_the_legacy_one, set_up),
-        cmocka_unit_test_setup(pinned_memory_is_touched_late_and_pageable_at_once, set_up),
-        cmocka_unit_test_setup(polling_makes_progress, set_up),
-        cmocka_unit_test_setup(a_long_queue_loses_nothing, set_up),
-        cmocka_unit_test_setup(a_graph_replays_its_fork_and_join, set_up),
-        cmocka_unit_test_setup(captures_refuse_what_a_driver_refuses, set_up),
+        cmocka_unit_test_setup(a_missing_wait_reads_stale_data, set_scene),
+        cmocka_unit_test_setup(blocking_streams_are_ordered_with_the_legacy_one, set_scene),
+        cmocka_unit_test_setup(pinned_memory_is_touched_late_and_pageable_at_once, set_scene),
+        cmocka_unit_test_setup(polling_makes_progress, set_scene),
+        cmocka_unit_test_setup(a_long_queue_loses_nothing, set_scene),
+        cmocka_unit_test_setup(a_graph_replays_its_fork_and_join, set_scene),
+        cmocka_unit_test_setup(captures_refuse_what_a_driver_refuses, set_scene),
     };
     bc_set_environment("BARECUDA_SIM_CHECKS", "fast");
     return cmocka_run_group_tests(tests, NULL, bc_rig_close);
