@@ -29,6 +29,7 @@ static const char *cure_for(int result) {
     case 702:
         return "the display's watchdog stopped a kernel; lower batch_size and start again";
     case 700:
+    case 710:
     case 714:
     case 715:
     case 716:

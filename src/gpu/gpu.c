@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/system.h"
 #include "gpu/card.h"
 
 typedef struct {
@@ -26,6 +27,19 @@ static bc_status find_device(bc_card *card, int ordinal, card_facts *facts, bc_e
     BC_TRY(BC_CU(driver, cuDeviceGetAttribute, &facts->sm_count, BC_CU_ATTRIBUTE_SM_COUNT, card->device));
     facts->arch = 10 * major + minor;
     return BC_OK;
+}
+
+/* The simulator keeps its cards while one is open, and BARECUDA_SIM_DEVICES may have listed them. */
+static bc_status find_simulated(bc_card *card, int arch, card_facts *facts, bc_error *err) {
+    int count = 0;
+    BC_TRY(BC_CU(&card->driver, cuDeviceGetCount, &count));
+    for (int ordinal = 0; ordinal < count && facts->arch != arch; ordinal++)
+        BC_TRY(find_device(card, ordinal, facts, err));
+    if (facts->arch == arch)
+        return BC_OK;
+    if (bc_environment("BARECUDA_SIM_DEVICES"))
+        return bc_fail(err, BC_ERR_DEVICE, "none of the simulator's visible cards is sm_%d; check BARECUDA_SIM_DEVICES and CUDA_VISIBLE_DEVICES", arch);
+    return bc_fail(err, BC_ERR_DEVICE, "the simulator is in use as sm_%d; close that before opening it as sm_%d", facts->arch, arch);
 }
 
 static bc_status choose_precision(bc_precision wanted, const card_facts *facts, bc_code_choice code,
@@ -82,14 +96,16 @@ static bc_status open_card(bc_card *card, const bc_gpu_options *options, bool *n
         BC_TRY(bc_driver_open(driver, no_card, err));
     }
     card->backend.simulated = driver->cuSimLastError != NULL;
+    if (!driver->cuSimForget)
+        card->backend.forget = NULL;
     if (driver->cuSimSetThreads)
         driver->cuSimSetThreads(options->simulator_threads);
 
     card_facts facts = {0};
-    BC_TRY(find_device(card, options->ordinal, &facts, err));
-    if (options->simulated && options->simulated_arch && options->simulated_arch != facts.arch)
-        return bc_fail(err, BC_ERR_DEVICE, "the simulator is in use as sm_%d; close that before opening it as sm_%d",
-                       facts.arch, options->simulated_arch);
+    if (options->simulated && options->simulated_arch)
+        BC_TRY(find_simulated(card, options->simulated_arch, &facts, err));
+    else
+        BC_TRY(find_device(card, options->ordinal, &facts, err));
     bc_code_choice code;
     BC_TRY(bc_code_choose(facts.arch, &code, err));
     BC_TRY(choose_precision(options->precision, &facts, code, &card->backend.precision, err));

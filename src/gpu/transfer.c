@@ -42,6 +42,12 @@ static bc_status clear(bc_backend *self, bc_address to, int64_t bytes, bc_error 
     return bytes > 0 ? BC_CU(&card->driver, cuMemsetD8Async, to, 0, (size_t)bytes, card->stream) : BC_OK;
 }
 
+static bc_status forget(bc_backend *self, bc_address address, int64_t bytes, bc_error *err) {
+    bc_card *card = (bc_card *)self;
+    BC_TRY(bc_card_enter(card, err));
+    return BC_CU(&card->driver, cuSimForget, address, (size_t)bytes, card->stream);
+}
+
 /* Waits, because nothing promises that a copy from pageable memory has read it by the time the call returns. */
 static bc_status write_bytes(bc_backend *self, bc_address to, const void *from, int64_t bytes, bc_error *err) {
     bc_card *card = (bc_card *)self;
@@ -131,6 +137,7 @@ void bc_card_offer_transfers(bc_backend *backend) {
     backend->allocate = allocate;
     backend->release = release;
     backend->clear = clear;
+    backend->forget = forget;
     backend->write = write_bytes;
     backend->read = read_bytes;
     backend->open_feed = open_feed;

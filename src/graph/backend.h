@@ -33,6 +33,8 @@ struct bc_backend {
     bc_status (*clear)(bc_backend *self, bc_address to, int64_t bytes, bc_error *err);
     bc_status (*write)(bc_backend *self, bc_address to, const void *from, int64_t bytes, bc_error *err);
     bc_status (*read)(bc_backend *self, void *to, bc_address from, int64_t bytes, bc_error *err);
+    /* Makes the bytes count as never written. NULL unless the device can tell. */
+    bc_status (*forget)(bc_backend *self, bc_address address, int64_t bytes, bc_error *err);
 
     /* `feed` is `write` for batches: it allocates nothing, and uploads while the step before still runs.
      * `open_feed` reserves for batches of up to `bytes`, in place of any earlier reservation. */

@@ -15,6 +15,7 @@ struct bc_model {
     int64_t region_bytes[BC_REGION_COUNT];
     bc_address regions[BC_REGION_COUNT];
     float *host_weights; /* on their way to or from a file */
+    bool isolates;
 };
 
 bc_status bc_model_create(const bc_definition *definition, bc_backend *backend, bc_model **model, bc_error *err) {
@@ -31,6 +32,7 @@ void bc_model_destroy(bc_model *model) {
     for (int i = 0; i < model->step_count; i++) {
         if (model->steps[i].executable)
             model->backend->discard(model->backend, model->steps[i].executable);
+        bc_isolated_free(model->steps[i].isolated);
         bc_program_free(&model->steps[i].program);
     }
     for (int region = 0; region < BC_REGION_COUNT; region++)
@@ -70,6 +72,10 @@ bc_status bc_model_reserve(bc_model *model, bc_mode mode, bc_batch_format format
     return reserve_step(model, (bc_step_kind){mode, format, samples % batch_size}, err);
 }
 
+void bc_model_isolate_tensors(bc_model *model) {
+    model->isolates = true;
+}
+
 int64_t bc_model_device_bytes(const bc_model *model) {
     return bc_device_bytes(model->backend, model->region_bytes);
 }
@@ -94,7 +100,7 @@ static bc_status check_fit(const bc_model *model, bc_error *err) {
 static bc_status allocate_regions(bc_model *model, bc_error *err) {
     bc_backend *backend = model->backend;
     for (int region = 0; region < BC_REGION_COUNT; region++) {
-        int64_t bytes = model->region_bytes[region];
+        int64_t bytes = region == BC_IN_ARENA && model->isolates ? 0 : model->region_bytes[region];
         if (bytes > 0)
             BC_TRY(backend->allocate(backend, bytes, &model->regions[region], err));
         /* The gaps between gradients are summed into their norm, so they too must be zero. */
@@ -144,7 +150,7 @@ bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error 
     if (model->region_bytes[BC_IN_STATE] > BC_DECAY_MASK_OFFSET)
         BC_TRY(write_decay_mask(model, err));
     for (bc_step *step = model->steps; step < model->steps + model->step_count; step++)
-        BC_TRY(bc_compile(&step->program, backend, model->regions, &step->executable, err));
+        BC_TRY(model->isolates ? bc_isolate(&step->program, backend, model->regions, &step->isolated, err) : bc_compile(&step->program, backend, model->regions, &step->executable, err));
     return BC_OK;
 }
 
@@ -153,7 +159,7 @@ bc_status bc_model_run(bc_model *model, bc_step_kind kind, const void *batch, bc
     assert(step);
     bc_backend *backend = model->backend;
     BC_TRY(backend->feed(backend, model->regions[BC_IN_BATCH], batch, bc_batch_bytes(kind.format, kind.samples), err));
-    return backend->run(backend, step->executable, err);
+    return step->isolated ? bc_isolated_run(step->isolated, err) : backend->run(backend, step->executable, err);
 }
 
 bc_status bc_model_predict(bc_model *model, bc_step_kind kind, const void *batch, float *outputs, bc_error *err) {

@@ -13,6 +13,9 @@ void bc_model_destroy(bc_model *model); /* accepts NULL */
 /* Plans the steps that a pass over `samples` takes: the full batch, and the short last one. */
 bc_status bc_model_reserve(bc_model *model, bc_mode mode, bc_batch_format format, int64_t samples, bc_error *err);
 
+/* For tests: the model will start with the checking memory plan of graph/isolated.h, which is slow. */
+void bc_model_isolate_tensors(bc_model *model);
+
 /* Allocates, loads or draws the weights, and compiles. */
 bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error *err);
 

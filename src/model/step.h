@@ -1,6 +1,7 @@
 /* A step: the program for one mode and one batch size, lowered, fused and planned for a back end. */
 #pragma once
 
+#include "graph/isolated.h"
 #include "model/definition.h"
 
 typedef enum { BC_TRAIN, BC_EVALUATE, BC_PREDICT } bc_mode;
@@ -17,6 +18,7 @@ typedef struct {
     int launches;
     int64_t region_bytes[BC_REGION_COUNT]; /* how much of each region it needs */
     void *executable;                      /* once the model has started */
+    bc_isolated *isolated; /* in its place, under the checking memory plan */
 } bc_step;
 
 /* The layout of BC_IN_STATE. The mask has a byte per BC_WEIGHT_CHUNK of the trainable weights. */

@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/file.h"
+#include "base/system.h"
+
 bc_status bc_load_text(const char *text, const char *set, bc_definition *definition, bc_error *err) {
     bc_definition_request request = {.path = bc_scratch_text("c.yaml", text), .sets = &set, .set_count = set != NULL};
     return bc_definition_load(&request, definition, err);
@@ -12,4 +15,26 @@ void bc_load_model(const char *input, const char *layers, const char *train, bc_
     bc_error err;
     snprintf(text, sizeof text, "{model: {input: %s, layers: [%s]}, train: {%s}}", input, layers, train);
     assert_ok(bc_load_text(text, NULL, definition, &err), &err);
+}
+
+void bc_visit_examples(void (*visit)(const char *name, bc_definition *definition)) {
+    const char *folder = bc_environment("EXAMPLES");
+    assert_non_null(folder);
+    bc_pool pool = {0};
+    bc_names files;
+    bc_error err;
+    int visited = 0;
+    assert_ok(bc_folder_list(&pool, folder, &files, &err), &err);
+    for (int i = 0; i < files.count; i++) {
+        if (!bc_ends_with(files.names[i], ".yaml"))
+            continue;
+        bc_definition definition;
+        bc_definition_request request = {.path = bc_path_join(&pool, folder, files.names[i])};
+        assert_ok(bc_definition_load(&request, &definition, &err), &err);
+        visit(files.names[i], &definition);
+        bc_definition_free(&definition);
+        visited++;
+    }
+    assert_true(visited > 0);
+    bc_pool_free(&pool);
 }

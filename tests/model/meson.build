@@ -4,14 +4,28 @@ foreach name : ['config', 'weights']
   test(name, executable('test-' + name, 'test_' + name + '.c', link_with: loading, dependencies: [test_support_dep, model_dep]))
 endforeach
 
-test_steps = executable('test-steps', 'test_steps.c', link_with: loading, dependencies: [test_support_dep, model_dep])
-foreach device : ['cpu', 'sim:sm_86', 'sim:sm_75']
-  test(
-    'steps on ' + device.replace(':', ' '),
-    test_steps,
-    args: device,
-    env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path(), 'BARECUDA_TEST_KERNELS': have_kernels ? 'yes' : ''},
-    depends: sim_library,
-    timeout: 300,
-  )
+sim_environment = {
+  'BARECUDA_SIM_LIBRARY': sim_library.full_path(),
+  'BARECUDA_TEST_KERNELS': have_kernels ? 'yes' : '',
+  'EXAMPLES': meson.project_source_root() / 'data',
+}
+programs = {}
+foreach name : ['steps', 'isolated', 'limits']
+  programs += {
+    name: executable('test-' + name, 'test_' + name + '.c', link_with: loading, dependencies: [test_support_dep, model_dep]),
+  }
+endforeach
+
+test('launch limits', programs['limits'], env: sim_environment, depends: sim_library, timeout: 300)
+foreach name : ['steps', 'isolated']
+  foreach device : ['cpu', 'sim:sm_86', 'sim:sm_75']
+    test(
+      name + ' on ' + device.replace(':', ' '),
+      programs[name],
+      args: device,
+      env: sim_environment,
+      depends: sim_library,
+      timeout: 300,
+    )
+  endforeach
 endforeach
