@@ -107,7 +107,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=list(VARIANTS), help="these rows; may be repeated")
     parser.add_argument("--pass", action="append", choices=PASSES, dest="passes", help="may be repeated")
-    parser.add_argument("--rounding", action="store_true", help="give CUTLASS f32 operands to round to tf32 in its loop")
+    parser.add_argument("--rounding", action="store_true", help="have CUTLASS round f32 to tf32 in its loop")
     parser.add_argument("--opcodes", action="store_true", help="break each count down by opcode")
     parser.add_argument("--listing", action="store_true", help="print the loops")
     parser.add_argument("--build", type=Path, help="a configured Meson folder to take our kernels and nvcc from")

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 INSTRUCTION = re.compile(r"^\s+/\*([0-9a-f]{4,})\*/\s+(@\S+\s+)?([A-Z][\w.]*)\s*(.*?)\s*;", re.MULTILINE)
@@ -66,7 +67,7 @@ def loops_of(code: list[Instruction]) -> list[set[Instruction]]:
     """Each loop is all that can reach a branch back to its head without passing the head, wherever that code lies."""
     at = {instruction.address: instruction for instruction in code}
     before: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
-    for instruction, following in zip(code, code[1:], strict=False):
+    for instruction, following in pairwise(code):
         if instruction.falls_through:
             before[following].append(instruction)
     back_edges = []

@@ -161,7 +161,8 @@ static bc_status run(const char *library, bc_error *err) {
     printf("Millions of warp instructions a second on one core, as sm_86: %d images of %dx%dx%d, %d filters of %dx%d\n",
            IMAGES, SIDE, SIDE, CHANNELS, CHANNELS, SIZE, SIZE);
     printf("%-27s %12s %6s %8s %11s %6s\n", "", "instructions", "mma", "fast", "every check", "ratio");
-    return report("tf32", BC_F32, err);
+    BC_TRY(report("tf32", BC_F32, err));
+    return report("fp16", BC_F16, err);
 }
 
 int main(int argc, char **argv) {

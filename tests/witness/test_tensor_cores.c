@@ -302,6 +302,22 @@ static void mistakes_are_caught(void **state) {
     }
 }
 
+static void wmma_is_checked_like_any_access(void **state) {
+    (void)state;
+#define STORE_D(address) "wmma.store.d.sync.aligned.row.m16n16k16.f32 [" address "], " EIGHT ";"
+#define THROUGH_TILE(between)                                                                                          \
+    LOAD_C("[%data]")                                                                                                  \
+    "setp.lt.u32 %p0, %t, 32; @%p0 " STORE_D("tile") between "@!%p0 " LOAD_C("[tile]") "@!%p0 " STORE_D("%data+1024")
+    const bc_rig_shape two_warps = {.threads = 64};
+    uint32_t words[512] = {0};
+    open_card("sm_86", NULL, "all");
+    assert_cuda(bc_rig_run(THROUGH_TILE("bar.sync 0;"), two_warps, words, sizeof words));
+    assert_cuda_fails(bc_rig_run(THROUGH_TILE(""), two_warps, words, sizeof words), BC_SIM_LAUNCH_FAILED, "race");
+    open_card("sm_86", NULL, "all");
+    assert_cuda_fails(bc_rig_run(LOAD_C("[tile]") STORE_D("%data"), (bc_rig_shape){0}, words, sizeof words),
+                      BC_SIM_LAUNCH_FAILED, "wr");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_lose_bits_as_on_a_card),
@@ -312,6 +328,7 @@ int main(void) {
         cmocka_unit_test(wmma_fragments_are_a_cards),
         cmocka_unit_test(wmma_converts_its_sums),
         cmocka_unit_test(mistakes_are_caught),
+        cmocka_unit_test(wmma_is_checked_like_any_access),
     };
     return cmocka_run_group_tests(tests, NULL, bc_rig_close);
 }

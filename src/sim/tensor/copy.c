@@ -73,7 +73,7 @@ static bool store_matrices(bc_sim_warp *warp, const bc_sim_instruction *op, uint
         bc_sim_slot matrix;
         copy_register(bc_sim_input(warp, op, 1 + i), op->flags & BC_SIM_TRANSPOSE, matrix);
         for (int g = 0; g < 8; g++)
-            memcpy(rows[8 * i + g], &matrix[4 * g], ROW_BYTES);
+            memcpy(rows[8 * i + g], &matrix[4 * g], ROW_BYTES); /* NOLINT(clang-analyzer-*): all were located */
     }
     return true;
 }

@@ -92,40 +92,60 @@ static bool locate_elements(bc_sim_warp *warp, const bc_sim_instruction *op, con
                          BC_SIM_ALL_LANES, warp->block->sink, where);
 }
 
-static bool transfer_tile(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
-    (void)lanes;
-    const tile *t = op->detail;
+/* Each lane's fragment, as its registers would lie in memory. */
+enum { MAX_WORDS = 8 };
+typedef uint32_t lane_words[BC_SIM_LANES][MAX_WORDS];
+
+static bool transfer_elements(bc_sim_warp *warp, const bc_sim_instruction *op, lane_words words) {
     transfer plan;
     if (!plan_transfer(warp, op, &plan))
         return false;
-    const uint32_t *inputs[8];
-    uint32_t *outputs[8];
-    for (int i = 0; i < t->registers; i++) {
-        inputs[i] = plan.write ? bc_sim_input(warp, op, 1 + i) : NULL;
-        outputs[i] = plan.write ? NULL : bc_sim_output(warp, op, i);
-    }
-    int length = bc_sim_fragment_length(plan.fragment), run = plan.lines_are_contiguous ? plan.fragment.run : 1;
-    size_t bytes = (size_t)plan.element_bytes;
-    for (int first = 0; first < length; first += run) {
+    int run = plan.lines_are_contiguous ? plan.fragment.run : 1;
+    for (int first = 0; first < bc_sim_fragment_length(plan.fragment); first += run) {
         uint8_t *where[BC_SIM_LANES];
         if (!locate_elements(warp, op, &plan, first, run, where))
             return false;
-        for (int i = 0; i < run; i++) {
-            for (int lane = 0; lane < BC_SIM_LANES; lane++) {
-                uint64_t value = plan.write ? bc_sim_get_element(inputs, 8 * plan.element_bytes, lane, first + i) : 0;
-                if (plan.write) {
-                    memcpy(where[lane] + (size_t)i * bytes, &value, bytes);
-                } else {
-                    memcpy(&value, where[lane] + (size_t)i * bytes, bytes);
-                    bc_sim_put_element(outputs, 8 * plan.element_bytes, lane, first + i, value);
-                }
-            }
+        for (int lane = 0; lane < BC_SIM_LANES; lane++) {
+            uint8_t *own = (uint8_t *)words[lane] + first * plan.element_bytes;
+            memcpy(plan.write ? where[lane] : own, plan.write ? own : where[lane],
+                   (size_t)run * (size_t)plan.element_bytes);
         }
     }
-    /* The factors in f16 take eight registers whatever the shape, and repeat to fill them. */
-    for (int filled = length / bc_sim_per_register(t->type), i = filled; i < t->registers; i++)
-        memcpy(outputs[i], outputs[i - filled], sizeof(bc_sim_slot));
     return true;
+}
+
+static int slots_per_register(const tile *t) {
+    return t->type == BC_SIM_ELEMENT_f64 ? 2 : 1;
+}
+
+/* Factors in f16 take eight registers whatever the shape, and repeat to fill them. */
+static bool load_tile(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    (void)lanes;
+    const tile *t = op->detail;
+    lane_words words = {{0}};
+    if (!transfer_elements(warp, op, words))
+        return false;
+    int slots = slots_per_register(t),
+        loaded = bc_sim_fragment_length(fragment_of(t)) * bc_sim_element_bits(t->type) / 32;
+    for (int word = 0; word < t->registers * slots; word++) {
+        uint32_t *slot = bc_sim_output(warp, op, word / slots) + word % slots * BC_SIM_LANES;
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            slot[lane] = words[lane][word % loaded];
+    }
+    return true;
+}
+
+static bool store_tile(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    (void)lanes;
+    const tile *t = op->detail;
+    lane_words words = {{0}};
+    int slots = slots_per_register(t);
+    for (int word = 0; word < t->registers * slots; word++) {
+        const uint32_t *slot = bc_sim_input(warp, op, 1 + word / slots) + word % slots * BC_SIM_LANES;
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            words[lane][word] = slot[lane];
+    }
+    return transfer_elements(warp, op, words);
 }
 
 static const char *prepare_transfer(bc_sim_instruction *op, const bc_sim_kernel *kernel) {
@@ -139,18 +159,18 @@ static const char *prepare_transfer(bc_sim_instruction *op, const bc_sim_kernel 
 
 /* clang-format off */
 #define ROW(verb, name, operands, first_arch, M, N, K, type, registers) \
-    {"wmma." verb "." #name ".sync.aligned.m" #M "n" #N "k" #K "." #type, 0, 0, operands "?u", "row col global shared", \
-     .run = transfer_tile, .kind = BC_SIM_WHOLE_WARP, .arch = (first_arch), .prepare = prepare_transfer, \
+    {"wmma." #verb "." #name ".sync.aligned.m" #M "n" #N "k" #K "." #type, 0, 0, operands "?u", "row col global shared", \
+     .run = verb##_tile, .kind = BC_SIM_WHOLE_WARP, .arch = (first_arch), .prepare = prepare_transfer, \
      .detail = &(const tile){TILE_##name, BC_SIM_ELEMENT_##type, M, N, K, registers}}
 enum { TILE_a = 'a', TILE_b, TILE_c, TILE_d };
 
 /* The first architecture, the shape, the type, the letter of its registers as outputs and inputs, and how many. */
 #define FACTORS(arch, M, N, K, type, OUT, a_registers, b_registers) \
-    ROW("load", a, #a_registers OUT "a", arch, M, N, K, type, a_registers), \
-    ROW("load", b, #b_registers OUT "a", arch, M, N, K, type, b_registers)
+    ROW(load, a, #a_registers OUT "a", arch, M, N, K, type, a_registers), \
+    ROW(load, b, #b_registers OUT "a", arch, M, N, K, type, b_registers)
 #define SUMS(arch, M, N, K, type, OUT, IN, registers) \
-    ROW("load", c, #registers OUT "a", arch, M, N, K, type, registers), \
-    ROW("store", d, "a" #registers IN, arch, M, N, K, type, registers)
+    ROW(load, c, #registers OUT "a", arch, M, N, K, type, registers), \
+    ROW(store, d, "a" #registers IN, arch, M, N, K, type, registers)
 #define SHAPE(M, N, a16, b16, a8, b8) \
     FACTORS(0, M, N, 16, f16, "U", 8, 8), FACTORS(80, M, N, 16, bf16, "U", a16, b16), \
     FACTORS(0, M, N, 16, s8, "U", a8, b8), FACTORS(0, M, N, 16, u8, "U", a8, b8), \
