@@ -17,6 +17,11 @@ double bc_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+void bc_sleep(double seconds) {
+    time_t whole = (time_t)seconds;
+    nanosleep(&(struct timespec){whole, (int32_t)((seconds - (double)whole) * 1e9)}, NULL);
+}
+
 const char *bc_environment(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;

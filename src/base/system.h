@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 double bc_seconds(void); /* monotonic, from an arbitrary start */
+void bc_sleep(double seconds);
 
 const char *bc_environment(const char *name);                 /* NULL when unset or empty */
 bool bc_set_environment(const char *name, const char *value); /* a NULL value unsets it */

@@ -26,7 +26,11 @@ static int close_gpu(void **state) {
     if (gpu)
         gpu->close(gpu);
     gpu = NULL;
-    return bc_set_environment("BARECUDA_CUDA_ARCH", NULL) ? 0 : -1;
+    const char *settings[] = {"BARECUDA_CUDA_ARCH", "BARECUDA_SIM_DEVICES", "BARECUDA_SIM_FAULT"};
+    for (int i = 0; i < BC_COUNT(settings); i++)
+        if (!bc_set_environment(settings[i], NULL))
+            return -1;
+    return 0;
 }
 
 static void skip_unless_built_for(int arch) {
@@ -89,17 +93,13 @@ static void batches_arrive_in_order(void **state) {
     assert_non_null(((bc_card *)gpu)->slots[0].pinned);
 }
 
-static int refuse_to_pin(void **memory, size_t bytes, unsigned flags) {
-    (void)memory, (void)bytes, (void)flags;
-    return BC_CU_OUT_OF_MEMORY;
-}
-
 static void batches_arrive_in_order_without_pinned_memory(void **state) {
     (void)state;
     skip_unless_built_for(86);
+    assert_true(bc_set_environment("BARECUDA_SIM_FAULT", "cuMemHostAlloc:3:2,cuMemHostAlloc:4:2"));
     open_as(86);
-    ((bc_card *)gpu)->driver.cuMemHostAlloc = refuse_to_pin;
     check_batches_arrive_in_order();
+    assert_null(((bc_card *)gpu)->slots[0].pinned);
 }
 
 static void clearing_and_writing_keep_their_order(void **state) {
@@ -135,6 +135,16 @@ static void one_process_opens_ampere_and_then_turing(void **state) {
     close_gpu(state);
     assert_fails(open_with((bc_gpu_options){.simulated_arch = 75, .precision = BC_PRECISION_TF32}), &err, BC_ERR_DEVICE,
                  "tf32 needs sm_80");
+}
+
+static void an_architecture_picks_among_the_listed_cards(void **state) {
+    (void)state;
+    skip_unless_built_for(75);
+    assert_true(bc_set_environment("BARECUDA_SIM_DEVICES", "sm_90,sm_75"));
+    assert_fails(open_with((bc_gpu_options){.simulated_arch = 86}), &err, BC_ERR_DEVICE, "BARECUDA_SIM_DEVICES");
+    open_as(75);
+    assert_int_equal(((bc_card *)gpu)->device, 1);
+    check_batches_arrive_in_order();
 }
 
 static void a_newer_card_can_run_turings_code(void **state) {
@@ -233,6 +243,7 @@ int main(void) {
         cmocka_unit_test_teardown(batches_arrive_in_order_without_pinned_memory, close_gpu),
         cmocka_unit_test_teardown(clearing_and_writing_keep_their_order, close_gpu),
         cmocka_unit_test_teardown(one_process_opens_ampere_and_then_turing, close_gpu),
+        cmocka_unit_test_teardown(an_architecture_picks_among_the_listed_cards, close_gpu),
         cmocka_unit_test_teardown(a_newer_card_can_run_turings_code, close_gpu),
         cmocka_unit_test_teardown(a_forced_architecture_must_be_one_that_can_run, close_gpu),
         cmocka_unit_test_teardown(each_card_gets_the_newest_code_that_runs_on_it, close_gpu),

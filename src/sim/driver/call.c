@@ -1,7 +1,6 @@
 #include "sim/driver/call.h"
 
 #include "base/process.h"
-#include "base/processor.h"
 #include "base/thread.h"
 
 #include <stdarg.h>
@@ -66,23 +65,31 @@ static bool may_lock(bc_sim_call *call) {
     return true;
 }
 
-bool bc_sim_enter(bc_sim_call *call, const char *function, bc_sim_needs needs) {
-    static _Atomic uint64_t threads_seen;
-    if (!bc_sim_thread.id)
-        bc_sim_thread.id = ++threads_seen;
-    call->function = function;
+bool bc_sim_lock(bc_sim_call *call) {
     call->context = NULL;
     call->locked = false;
     call->fault.code = BC_SIM_OK;
     if (!may_lock(call) || !take_lock(call))
         return false;
-    CUcontext current = bc_sim_thread.depth ? bc_sim_thread.stack[bc_sim_thread.depth - 1] : NULL;
-    call->context = current ? bc_sim_context_of(current) : NULL;
-    if (!escapes_sabotage(call))
+    call->context = bc_sim_context_of(bc_sim_current());
+    return true;
+}
+
+void bc_sim_unlock(const bc_sim_call *call) {
+    if (call->locked)
+        bc_monitor_leave(lock);
+}
+
+bool bc_sim_enter(bc_sim_call *call, const char *function, bc_sim_needs needs) {
+    static _Atomic uint64_t threads_seen;
+    if (!bc_sim_thread.id)
+        bc_sim_thread.id = ++threads_seen;
+    call->function = function;
+    if (!bc_sim_lock(call) || !escapes_sabotage(call))
         return false;
     if (needs >= BC_SIM_NEEDS_DRIVER && !bc_sim.initialized)
         return BC_SIM_REFUSE(call, NOT_INITIALIZED, "cuInit has not succeeded");
-    if (needs >= BC_SIM_NEEDS_CONTEXT && !current)
+    if (needs >= BC_SIM_NEEDS_CONTEXT && !bc_sim_current())
         return BC_SIM_REFUSE(call, INVALID_CONTEXT, "this thread has no current context; call cuCtxSetCurrent on it");
     if (needs >= BC_SIM_NEEDS_CONTEXT && !call->context)
         return BC_SIM_REFUSE(call, CONTEXT_IS_DESTROYED,
@@ -118,8 +125,7 @@ CUresult bc_sim_leave(bc_sim_call *call) {
         show(call);
         bc_sim_thread.last_fault = call->fault;
     }
-    if (call->locked)
-        bc_monitor_leave(lock);
+    bc_sim_unlock(call);
     return (CUresult)call->fault.code;
 }
 
@@ -150,61 +156,4 @@ bool bc_sim_check_device(bc_sim_call *call, CUdevice device) {
     return (device >= 0 && device < bc_sim.settings.device_count) ||
            BC_SIM_REFUSE(call, INVALID_DEVICE, "there is no device %d: %d are visible (BARECUDA_SIM_DEVICES)", device,
                          bc_sim.settings.device_count);
-}
-
-/* The settings below are no part of NVIDIA's API, so they neither fail nor count as calls. */
-static bool enter_quietly(bc_sim_call *call) {
-    *call = (bc_sim_call){0};
-    return may_lock(call) && take_lock(call);
-}
-
-static void leave_quietly(const bc_sim_call *call) {
-    if (call->locked)
-        bc_monitor_leave(lock);
-}
-
-const char *cuSimLastError(void) {
-    bc_sim_call call;
-    if (enter_quietly(&call) && bc_sim_thread.depth) {
-        call.context = bc_sim_context_of(bc_sim_thread.stack[bc_sim_thread.depth - 1]);
-        if (!bc_sim_check_health(&call))
-            bc_sim_thread.last_fault = call.fault;
-    }
-    leave_quietly(&call);
-    return bc_sim_thread.last_fault.message;
-}
-
-void cuSimSetQuiet(int quiet) {
-    bc_sim_call call;
-    if (enter_quietly(&call))
-        bc_sim.quiet = quiet;
-    leave_quietly(&call);
-}
-
-void cuSimSetThreads(int threads) {
-    bc_sim_call call;
-    if (enter_quietly(&call))
-        bc_sim.threads = threads > 0 ? threads : bc_processor_cores();
-    leave_quietly(&call);
-}
-
-void cuSimOnLaunch(bc_sim_launch_listener *listener, void *user) {
-    bc_sim_call call;
-    if (enter_quietly(&call)) {
-        bc_sim.profile.listener = listener;
-        bc_sim.profile.user = user;
-    }
-    leave_quietly(&call);
-}
-
-static bool give_counters(bc_sim_call *call, bc_sim_counters *counters, size_t bytes) {
-    if (!bc_sim.profile.launches)
-        return BC_SIM_REFUSE(call, ILLEGAL_STATE, "no launch has run; synchronize first");
-    return bc_sim_given(call, counters) &&
-           bc_sim_require(call, bytes <= sizeof *counters, "this library has fewer counters than were asked for") &&
-           memcpy(counters, &bc_sim.profile.last, bytes);
-}
-
-int cuSimLastCounters(bc_sim_counters *counters, size_t bytes) {
-    BC_SIM_CALL(NOTHING, give_counters(call, counters, bytes));
 }

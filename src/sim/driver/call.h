@@ -25,6 +25,15 @@ typedef enum { BC_SIM_NEEDS_NOTHING, BC_SIM_NEEDS_DRIVER, BC_SIM_NEEDS_CONTEXT, 
 bool bc_sim_enter(bc_sim_call *call, const char *function, bc_sim_needs needs);
 CUresult bc_sim_leave(bc_sim_call *call);
 
+/* The lock alone, for what is no call of NVIDIA's API. Unlock even after a failure. */
+bool bc_sim_lock(bc_sim_call *call);
+void bc_sim_unlock(const bc_sim_call *call);
+
+/* The top of this thread's stack of contexts, or NULL. */
+static inline CUcontext bc_sim_current(void) {
+    return bc_sim_thread.depth ? bc_sim_thread.stack[bc_sim_thread.depth - 1] : NULL;
+}
+
 /* Fail the call, and are false. */
 #define BC_SIM_REFUSE(call, code, ...) (bc_sim_fail(&(call)->fault, BC_SIM_##code, __VA_ARGS__), false)
 #define BC_SIM_LACKS(call, what) BC_SIM_REFUSE(call, NOT_SUPPORTED, "the simulator does not implement %s", what)

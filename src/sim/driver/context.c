@@ -126,10 +126,6 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
                             BC_SIM_ANSWER(call, active, bc_sim_context_of(primary_handle(device)) != NULL));
 }
 
-static CUcontext current(void) {
-    return bc_sim_thread.depth ? bc_sim_thread.stack[bc_sim_thread.depth - 1] : NULL;
-}
-
 /* Makes the call about the context with this handle, NULL being the current one. */
 static bool turn_to(bc_sim_call *call, CUcontext handle) {
     call->context = handle ? bc_sim_context_of(handle) : call->context;
@@ -150,16 +146,17 @@ static bool push(bc_sim_call *call, CUcontext handle) {
 }
 
 static bool pop(bc_sim_call *call, CUcontext *handle) {
-    if (!current())
+    if (!bc_sim_current())
         return BC_SIM_REFUSE(call, INVALID_CONTEXT, "this thread has no current context to pop");
     if (handle)
-        *handle = current();
+        *handle = bc_sim_current();
     bc_sim_thread.depth--;
     return true;
 }
 
 static bool replace_current(bc_sim_call *call, CUcontext handle) {
-    return (!handle || turn_to(call, handle)) && (!current() || pop(call, NULL)) && (!handle || push(call, handle));
+    return (!handle || turn_to(call, handle)) && (!bc_sim_current() || pop(call, NULL)) &&
+           (!handle || push(call, handle));
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext context) {
@@ -175,7 +172,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    BC_SIM_CALL(DRIVER, BC_SIM_ANSWER(call, context, current()));
+    BC_SIM_CALL(DRIVER, BC_SIM_ANSWER(call, context, bc_sim_current()));
 }
 
 static bool create(bc_sim_call *call, CUcontext *handle, bool special, unsigned flags, CUdevice device) {
@@ -206,7 +203,7 @@ static bool destroy(bc_sim_call *call, CUcontext handle) {
         return false;
     if (handle == primary_handle(call->context->device))
         return BC_SIM_REFUSE(call, INVALID_CONTEXT, "a primary context is released, not destroyed");
-    return close_context(call, call->context) && (current() != handle || pop(call, NULL));
+    return close_context(call, call->context) && (bc_sim_current() != handle || pop(call, NULL));
 }
 
 CUresult cuCtxDestroy_v2(CUcontext context) {

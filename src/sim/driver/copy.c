@@ -19,8 +19,8 @@ static bool describe_end(bc_sim_call *call, const bc_sim_3d_end *given, const bc
     *end = (bc_sim_end){.pitch = has_rows ? given->pitch : 0,
                         .layer_pitch = has_layers ? given->pitch * given->height : 0};
     end->address = base + given->z * end->layer_pitch + given->y * end->pitch + given->x;
-    end->pageable =
-        given->type != CU_MEMORYTYPE_DEVICE && base && bc_sim_is_on_host(base) && !bc_sim_region_at(end->address);
+    end->pageable = given->type != CU_MEMORYTYPE_DEVICE && base && bc_sim_is_on_host(base) &&
+                    !bc_sim_region_at(end->address) && !bc_sim_freed_pinned_at(end->address);
     if (given->type == CU_MEMORYTYPE_HOST && (!base || !bc_sim_is_on_host(base)))
         return BC_SIM_REFUSE(call, INVALID_VALUE, "%s wants host memory and was given %s", call->function,
                              bc_sim_place(base).text);

@@ -2,7 +2,8 @@
 
 #include "sim/driver/stream.h"
 
-enum { ALLOCATION_FLAGS = 7, REGISTRATION_FLAGS = 15, ATTACH_GLOBAL = 1, ATTACH_HOST = 2, PAGE = 4096 };
+enum { ALLOCATION_FLAGS = 7, REGISTRATION_FLAGS = 15, ATTACH_GLOBAL = 1, ATTACH_HOST = 2 };
+enum { PAGE = 4096, LARGEST_KEPT = 32 << 20 };
 
 bool bc_sim_map_pinned(bc_sim_context *context, bc_sim_fault *fault) {
     for (size_t i = 0; i < bc_sim.pinned_count; i++)
@@ -15,7 +16,13 @@ static void forget(bc_sim_pinned *pinned) {
     for (int i = 0; i < BC_SIM_MAX_CONTEXTS; i++)
         if (bc_sim.contexts[i])
             bc_sim_memory_unmap(&bc_sim.contexts[i]->memory, pinned->bytes);
-    bc_free(pinned->block);
+    if (pinned->block && pinned->size <= LARGEST_KEPT) {
+        bc_sim_pinned *oldest = &bc_sim.freed[bc_sim.freed_count++ % BC_SIM_FREED_KEPT];
+        bc_free(oldest->block);
+        *oldest = *pinned;
+    } else {
+        bc_free(pinned->block);
+    }
     *pinned = bc_sim.pinned[--bc_sim.pinned_count];
 }
 

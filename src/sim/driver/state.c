@@ -65,23 +65,32 @@ const bc_sim_region *bc_sim_region_at(uint64_t address) {
     return context ? bc_sim_memory_owner(&context->memory, address) : NULL;
 }
 
-bc_sim_pinned *bc_sim_pinned_at(uint64_t address) {
-    for (size_t i = 0; i < bc_sim.pinned_count; i++)
-        if (address - (uintptr_t)bc_sim.pinned[i].bytes < bc_sim.pinned[i].size)
-            return &bc_sim.pinned[i];
+static bc_sim_pinned *holder_among(bc_sim_pinned *buffers, size_t count, uint64_t address) {
+    for (size_t i = 0; i < count; i++)
+        if (address - (uintptr_t)buffers[i].bytes < buffers[i].size)
+            return &buffers[i];
     return NULL;
 }
 
+bc_sim_pinned *bc_sim_pinned_at(uint64_t address) {
+    return holder_among(bc_sim.pinned, bc_sim.pinned_count, address);
+}
+
+bc_sim_pinned *bc_sim_freed_pinned_at(uint64_t address) {
+    return holder_among(bc_sim.freed, BC_SIM_FREED_KEPT, address);
+}
+
 bc_sim_place_text bc_sim_place(uint64_t address) {
-    bc_sim_place_text place;
-    char relation[256];
-    const bc_sim_pinned *pinned = bc_sim_pinned_at(address);
+    static const char *const names[2][2] = {{"the pinned buffer", "the managed buffer"},
+                                            {"the freed pinned buffer", "the freed managed buffer"}};
+    const bc_sim_pinned *freed = bc_sim_freed_pinned_at(address), *pinned = freed ? freed : bc_sim_pinned_at(address);
     bc_sim_region region = {0};
     if (pinned)
-        region =
-            (bc_sim_region){(uintptr_t)pinned->bytes, pinned->size, pinned->bytes,
-                            .name = pinned->pinning == BC_SIM_MANAGED ? "the managed buffer" : "the pinned buffer"};
+        region = (bc_sim_region){(uintptr_t)pinned->bytes, pinned->size, pinned->bytes,
+                                 .name = names[freed != NULL][pinned->pinning == BC_SIM_MANAGED]};
+    char relation[256];
     bc_sim_region_explain(pinned ? &region : bc_sim_region_at(address), address, relation, sizeof relation);
+    bc_sim_place_text place;
     (void)snprintf(place.text, sizeof place.text, "0x%" PRIx64 ", %s", address, relation);
     return place;
 }

@@ -6,7 +6,13 @@
 #include "sim/driver/settings.h"
 #include "sim/driver/timeline.h"
 
-enum { BC_SIM_DRIVER_VERSION = 13000, BC_SIM_MAX_CONTEXTS = 63, BC_SIM_LIMITS = 7, BC_SIM_STACK_DEPTH = 64 };
+enum {
+    BC_SIM_DRIVER_VERSION = 13000,
+    BC_SIM_MAX_CONTEXTS = 63,
+    BC_SIM_LIMITS = 7,
+    BC_SIM_STACK_DEPTH = 64,
+    BC_SIM_FREED_KEPT = 8,
+};
 
 typedef struct bc_sim_object bc_sim_object;
 
@@ -67,6 +73,8 @@ typedef struct {
     uintptr_t handles_made;
     bc_sim_pinned *pinned;
     size_t pinned_count;
+    bc_sim_pinned freed[BC_SIM_FREED_KEPT]; /* the latest, whose memory is kept so that no other can take its address */
+    size_t freed_count;
     struct bc_sim_capture *captures; /* those in progress, in a list */
     bc_sim_timeline timeline;
 } bc_sim_state;
@@ -88,7 +96,7 @@ extern _Thread_local bc_sim_thread_state bc_sim_thread;
 enum { BC_SIM_PART_BITS = 24, BC_SIM_MAX_PARTS = (1 << BC_SIM_PART_BITS) - 1 };
 
 static inline void *bc_sim_pointer(uint64_t number) {
-    return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr): the API passes both as either */
+    return (void *)(uintptr_t)number;
 }
 
 static inline void *bc_sim_part_handle(const void *whole, size_t index) {
@@ -120,6 +128,7 @@ static inline bool bc_sim_is_on_host(uint64_t address) {
 bc_sim_context *bc_sim_context_at(uint64_t address);
 const bc_sim_region *bc_sim_region_at(uint64_t address);
 bc_sim_pinned *bc_sim_pinned_at(uint64_t address);
+bc_sim_pinned *bc_sim_freed_pinned_at(uint64_t address);
 
 /* An address for a message: "0x..., 4 bytes into the allocation of ...". */
 typedef struct {

@@ -197,17 +197,3 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green_con
         *green_context = NULL;
     return cuStreamGetCtx(stream, context);
 }
-
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn *function, void *user) {
-    bc_sim_work work = {BC_SIM_HOST_CALL, .host_function = function, .user = user};
-    BC_SIM_CALL(HEALTH, bc_sim_require(call, function, "the function is NULL") &&
-                            bc_sim_submit(call, bc_sim_find_stream(call, stream), work));
-}
-
-CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback *callback, void *user, unsigned flags) {
-    bc_sim_work work = {BC_SIM_HOST_CALL, .handle = stream, .callback = callback, .user = user};
-    bc_sim_stream *found;
-    BC_SIM_CALL(HEALTH, bc_sim_require(call, callback && flags == 0, "no callback, or unknown flags") &&
-                            (found = bc_sim_find_stream(call, stream)) &&
-                            bc_sim_check_stream_is_not_capturing(call, found) && bc_sim_submit(call, found, work));
-}

@@ -152,14 +152,13 @@ static bool run_kernel(const bc_sim_work *work, bc_sim_touch *touch, bc_sim_faul
     return ran && (!launch.cooperative || bc_sim_memory_free(memory, launch.grid_workspace, fault));
 }
 
-static void call_host(const bc_sim_work *work) {
+void bc_sim_call_host(const bc_sim_work *work) {
     bc_sim_thread.in_callback = true;
     if (work->callback)
         work->callback(work->handle, BC_SIM_OK, work->user);
     else
         work->host_function(work->user);
     bc_sim_thread.in_callback = false;
-    bc_sim_watches_excuse(&bc_sim.timeline.watches, NULL);
 }
 
 static bool run_on_memory(const bc_sim_work *work, bc_sim_touch *touch, bc_sim_fault *fault) {
@@ -176,7 +175,8 @@ bool bc_sim_work_run(const bc_sim_work *work, bc_sim_context *context, bc_sim_to
     case BC_SIM_NO_WORK:
         return true;
     case BC_SIM_HOST_CALL:
-        call_host(work);
+        bc_sim_call_host(work);
+        bc_sim_watches_excuse(&bc_sim.timeline.watches, NULL);
         return true;
     case BC_SIM_STAMP:
         bc_sim_event_stamp(work->handle, work->pattern);

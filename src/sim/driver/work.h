@@ -61,5 +61,8 @@ uint8_t *bc_sim_end_bytes(const bc_sim_work *work, const bc_sim_end *end, bc_sim
 /* Whether the host could tell that the work had run: it calls the host, or copies to it. */
 bool bc_sim_work_reaches_host(const bc_sim_work *work);
 
+/* Calls the host function or callback, which may not call the driver meanwhile. */
+void bc_sim_call_host(const bc_sim_work *work);
+
 /* Does the work and, if the checks are on, adds what it touched to `trace`. A failure is the context's fault. */
 bool bc_sim_work_run(const bc_sim_work *work, bc_sim_context *context, bc_sim_touches *trace);

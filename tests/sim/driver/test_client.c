@@ -105,7 +105,7 @@ static void a_failed_load_fills_the_log(void **state) {
     open_context(NULL, ptx);
     char log[200] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *settings[] = {log, (void *)sizeof log}; /* NOLINT(performance-no-int-to-ptr) */
+    void *settings[] = {log, (void *)sizeof log};
     const char *text = ".version 8.0\n.target sm_75\n.address_size 64\n.entry k() { frobnicate; }";
     assert_int_equal(cuModuleLoadDataEx(&module, text, 2, options, settings), CUDA_ERROR_INVALID_PTX);
     assert_contains(log, "frobnicate");

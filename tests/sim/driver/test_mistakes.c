@@ -159,14 +159,18 @@ static CUresult copy_from_freed_memory(bool bug) {
     return cuMemcpyDtoH_v2(pinned, word, 4);
 }
 
+static CUresult copy_from_a_freed_pinned_buffer(bool bug) {
+    TRY(bug ? cuMemFreeHost(pinned) : 0);
+    return cuMemcpyHtoD_v2(word, pinned, 4);
+}
+
 static CUresult free_twice(bool bug) {
     TRY(cuMemFree_v2(word));
     return cuMemFree_v2(bug ? word : 0);
 }
 
 static CUresult swap_the_ends_of_a_copy(bool bug) {
-    return bug ? cuMemcpyDtoH_v2((void *)(uintptr_t)word, (uintptr_t)pinned, 4) /* NOLINT(performance-no-int-to-ptr) */
-               : cuMemcpyDtoH_v2(pinned, word, 4);
+    return bug ? cuMemcpyDtoH_v2((void *)(uintptr_t)word, (uintptr_t)pinned, 4) : cuMemcpyDtoH_v2(pinned, word, 4);
 }
 
 /* One written byte is enough: the rest may be padding. */
@@ -293,6 +297,7 @@ static const struct host_mistake {
     {CASE(use_another_streams_allocation), 719, {"cuMemAllocAsync on", "cuMemsetD32Async on"}},
     {CASE(use_memory_after_its_free_in_the_stream), 700, {"kernel probe", "freed allocation"}},
     {CASE(copy_from_freed_memory), 1, {"cuMemcpyDtoH_v2", "freed allocation"}},
+    {CASE(copy_from_a_freed_pinned_buffer), 1, {"cuMemcpyHtoD_v2", "freed pinned buffer"}},
     {CASE(free_twice), 1, {"cannot free", "freed allocation"}},
     {CASE(swap_the_ends_of_a_copy), 1, {"wants host memory", "the allocation of 16 bytes"}},
     {CASE(download_what_nothing_wrote), 719, {"16 bytes that nothing wrote", "0 bytes into"}},

@@ -3,6 +3,8 @@
 
 #include "base/system.h"
 
+#include <stdatomic.h>
+
 static void a_missing_wait_reads_stale_data(void **state) {
     (void)state;
     assert_cuda(launch(first));
@@ -78,6 +80,34 @@ static void a_long_queue_loses_nothing(void **state) {
     assert_int_not_equal(read_on(second), 1);
     assert_cuda(cuEventSynchronize(start));
     assert_int_equal(read_on(second), expected);
+}
+
+static atomic_int stage;
+
+static void await_stage(int wanted) {
+    for (double deadline = bc_seconds() + 20; stage < wanted && bc_seconds() < deadline;)
+        bc_sleep(0.001);
+}
+
+static void hold_the_stream(void *seen) {
+    *(uint32_t *)seen = *pinned;
+    stage = 1;
+    await_stage(2);
+    stage++;
+}
+
+static void a_host_function_runs_unasked_and_may_wait_for_the_host(void **state) {
+    (void)state;
+    uint32_t seen = 0;
+    assert_cuda(launch(first));
+    assert_cuda(cuMemcpyDtoHAsync_v2(pinned, word, 4, first));
+    assert_cuda(cuLaunchHostFunc(first, hold_the_stream, &seen));
+    await_stage(1);
+    assert_int_equal(seen, 3);
+    assert_cuda(launch(first));
+    assert_int_equal(stage++, 1);
+    assert_int_equal(read_on(first), 9);
+    assert_int_equal(stage, 3);
 }
 
 static void fork_and_launch(void) {
@@ -157,6 +187,7 @@ int main(void) {
         cmocka_unit_test_setup(pinned_memory_is_touched_late_and_pageable_at_once, set_scene),
         cmocka_unit_test_setup(polling_makes_progress, set_scene),
         cmocka_unit_test_setup(a_long_queue_loses_nothing, set_scene),
+        cmocka_unit_test_setup(a_host_function_runs_unasked_and_may_wait_for_the_host, set_scene),
         cmocka_unit_test_setup(a_graph_replays_its_fork_and_join, set_scene),
         cmocka_unit_test_setup(captures_refuse_what_a_driver_refuses, set_scene),
     };
