@@ -7,11 +7,11 @@
 #include "sim/driver/extras.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
-/* A layer from the second stage of ResNet-18. */
-enum { IMAGES = 16, SIDE = 28, CHANNELS = 128, SIZE = 3 };
+/* A layer from the second stage of ResNet-18. This batch gets the largest tile, in which the costly mma is commonest.
+ */
+enum { IMAGES = 14, SIDE = 28, CHANNELS = 128, SIZE = 3 };
 enum { ACTIVATIONS = IMAGES * SIDE * SIDE * CHANNELS, WEIGHTS = CHANNELS * SIZE * SIZE * CHANNELS };
 static const bc_conv layer = {{IMAGES, SIDE, SIDE, CHANNELS, SIDE, SIDE, SIZE, SIZE, 1, 1, 1, 1, 1, 1}, CHANNELS};
 
@@ -19,10 +19,13 @@ enum { PASSES = 3, REPEATS = 3 };
 
 typedef struct {
     double instructions, tensor_instructions, seconds;
+    char kernel[64]; /* the first; another may add up its parts */
 } measurement;
 
 static void count_launch(void *user, const bc_sim_launch_record *launch) {
     measurement *total = user;
+    if (!total->kernel[0])
+        (void)snprintf(total->kernel, sizeof total->kernel, "%s", launch->kernel);
     total->instructions += (double)launch->counters.warp_instructions;
     total->tensor_instructions += (double)launch->counters.tensor_instructions;
 }
@@ -97,25 +100,19 @@ static bc_status time_op(bc_backend *backend, const bc_op *op, measurement *best
     return status;
 }
 
-typedef struct {
-    const char *names[PASSES];
-    measurement passes[PASSES];
-} results;
-
-static bc_status time_passes(bc_program *program, bc_backend *backend, bc_dtype type, results *found, bc_error *err) {
+static bc_status time_passes(bc_program *program, bc_backend *backend, bc_dtype type, measurement *passes,
+                             bc_error *err) {
     int launches;
     BC_TRY(bc_program_init(program, 2 * PASSES, err));
     emit_passes(program, type);
     BC_TRY(bc_bind(program, backend, &launches, err));
     BC_TRY(place_tensors(program, backend, err));
-    for (int i = 0; i < PASSES; i++) {
-        found->names[i] = program->ops[i].kind->name;
-        BC_TRY(time_op(backend, &program->ops[i], &found->passes[i], err));
-    }
+    for (int i = 0; i < PASSES; i++)
+        BC_TRY(time_op(backend, &program->ops[i], &passes[i], err));
     return BC_OK;
 }
 
-static bc_status measure(bc_dtype type, const char *checks, results *found, bc_error *err) {
+static bc_status measure(bc_dtype type, const char *checks, measurement *passes, bc_error *err) {
     const bc_gpu_options options = {.simulated = true, .simulated_arch = 86, .simulator_threads = 1};
     bc_backend *backend;
     bool no_card;
@@ -123,7 +120,7 @@ static bc_status measure(bc_dtype type, const char *checks, results *found, bc_e
         return bc_fail_memory(err);
     BC_TRY(bc_gpu_open(&options, &backend, &no_card, err));
     bc_program program = {0};
-    bc_status status = time_passes(&program, backend, type, found, err);
+    bc_status status = time_passes(&program, backend, type, passes, err);
     for (int i = 0; i < program.tensor_count; i++)
         if (program.tensors[i].address)
             backend->release(backend, program.tensors[i].address);
@@ -132,27 +129,29 @@ static bc_status measure(bc_dtype type, const char *checks, results *found, bc_e
     return status;
 }
 
-static void print_row(const char *math, const char *pass, measurement fast, measurement checked) {
-    printf("%-5s %-21s %10.1f M %5.0f%% %8.1f %11.1f %6.2f\n", math, pass, fast.instructions / 1e6,
+static void print_row(measurement fast, measurement checked) {
+    printf("%-36s %10.1f M %5.0f%% %8.1f %11.1f %6.2f\n", fast.kernel, fast.instructions / 1e6,
            100 * fast.tensor_instructions / fast.instructions, fast.instructions / fast.seconds / 1e6,
            checked.instructions / checked.seconds / 1e6, fast.seconds / checked.seconds);
 }
 
-static measurement sum_of(const results *found) {
-    measurement sum = {0};
-    for (const measurement *pass = found->passes; pass < found->passes + PASSES; pass++)
-        sum = (measurement){sum.instructions + pass->instructions, sum.tensor_instructions + pass->tensor_instructions,
-                            sum.seconds + pass->seconds};
+static measurement sum_of(const measurement *passes) {
+    measurement sum = {.kernel = "  all three"};
+    for (int i = 0; i < PASSES; i++) {
+        sum.instructions += passes[i].instructions;
+        sum.tensor_instructions += passes[i].tensor_instructions;
+        sum.seconds += passes[i].seconds;
+    }
     return sum;
 }
 
-static bc_status report(const char *math, bc_dtype type, bc_error *err) {
-    results fast, checked;
-    BC_TRY(measure(type, "fast", &fast, err));
-    BC_TRY(measure(type, "all", &checked, err));
+static bc_status report(bc_dtype type, bc_error *err) {
+    measurement fast[PASSES], checked[PASSES];
+    BC_TRY(measure(type, "fast", fast, err));
+    BC_TRY(measure(type, "all", checked, err));
     for (int i = 0; i < PASSES; i++)
-        print_row(math, fast.names[i], fast.passes[i], checked.passes[i]);
-    print_row(math, "all three", sum_of(&fast), sum_of(&checked));
+        print_row(fast[i], checked[i]);
+    print_row(sum_of(fast), sum_of(checked));
     return BC_OK;
 }
 
@@ -160,9 +159,9 @@ static bc_status run(const char *library, bc_error *err) {
     BC_TRY(listen_to(library, err));
     printf("Millions of warp instructions a second on one core, as sm_86: %d images of %dx%dx%d, %d filters of %dx%d\n",
            IMAGES, SIDE, SIDE, CHANNELS, CHANNELS, SIZE, SIZE);
-    printf("%-27s %12s %6s %8s %11s %6s\n", "", "instructions", "mma", "fast", "every check", "ratio");
-    BC_TRY(report("tf32", BC_F32, err));
-    return report("fp16", BC_F16, err);
+    printf("%-36s %12s %6s %8s %11s %6s\n", "", "instructions", "mma", "fast", "every check", "ratio");
+    BC_TRY(report(BC_F32, err));
+    return report(BC_F16, err);
 }
 
 int main(int argc, char **argv) {

@@ -21,15 +21,23 @@ BC_SIM_INLINE void find_inputs(const bc_sim_warp *warp, const bc_sim_instruction
         registers[i] = bc_sim_input(warp, op, first + i);
 }
 
+BC_SIM_INLINE void find_registers(bc_sim_warp *warp, const bc_sim_instruction *op, int d, int a, int b, int c,
+                                  bc_sim_mma_registers *registers) {
+    for (int i = 0; i < d; i++)
+        registers->d[i] = bc_sim_output(warp, op, i);
+    find_inputs(warp, op, d, a, registers->a);
+    find_inputs(warp, op, d + a, b, registers->b);
+    find_inputs(warp, op, d + a + b, c, registers->c);
+}
+
 static bool run_mma(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     (void)lanes;
     const form *f = op->detail;
     bc_sim_mma_registers registers;
-    for (int i = 0; i < f->d; i++)
-        registers.d[i] = bc_sim_output(warp, op, i);
-    find_inputs(warp, op, f->d, f->a, registers.a);
-    find_inputs(warp, op, f->d + f->a, f->b, registers.b);
-    find_inputs(warp, op, f->d + f->a + f->b, f->c, registers.c);
+    if (f->d == 4 && f->a == 4) /* the usual forms, for which the loops unroll */
+        find_registers(warp, op, 4, 4, 2, 4, &registers);
+    else
+        find_registers(warp, op, f->d, f->a, f->b, f->c, &registers);
     multiply(warp, op, &registers);
     return true;
 }
