@@ -48,5 +48,8 @@ const bc_sim_opcode bc_sim_move_opcodes[] = {
     {"cvta", U64, 0, "Tt", SPACES, .formula = to_generic},
     {"cvta.to", U64, 0, "Tt", SPACES, .formula = from_generic},
     {"isspacep", 0, 0, "Pd", SPACES, .run = test_space},
+    {"cvta.shared::cluster", U64, 0, "Tt", .formula = to_generic, .arch = 90},
+    {"cvta.to.shared::cluster", U64, 0, "Tt", .formula = from_generic, .arch = 90},
+    {"isspacep.shared::cluster", 0, 0, "Pd", .run = test_space, .arch = 90},
     {0},
 };

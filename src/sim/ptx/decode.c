@@ -23,6 +23,7 @@ static const modifier modifiers[] = {
     {"global", .space = BC_SIM_GLOBAL},
     {"const", BC_SIM_CONSTANT, .space = BC_SIM_GLOBAL},
     {"shared", .space = BC_SIM_SHARED},
+    {"shared::cluster", .space = BC_SIM_SHARED}, /* every cluster here is one block */
     {"local", .space = BC_SIM_LOCAL},
     {"param", .space = BC_SIM_PARAM},
     {"v2", .count = 2},
@@ -58,7 +59,7 @@ static const modifier modifiers[] = {
     {"xorsign", .flags = BC_SIM_XOR_SIGN},
     {"abs", .flags = BC_SIM_ABSOLUTE},
     {"cta", .scope = BC_SIM_SCOPE_BLOCK},
-    {"cluster", .scope = BC_SIM_SCOPE_BLOCK}, /* every cluster here is one block */
+    {"cluster", .scope = BC_SIM_SCOPE_BLOCK},
     {"gpu", .scope = BC_SIM_SCOPE_GPU},
     {"gl", .scope = BC_SIM_SCOPE_GPU},
     {"sys", .scope = BC_SIM_SCOPE_SYSTEM},
@@ -277,7 +278,7 @@ static bool match_operands(const bc_sim_opcode *row, const bc_sim_statement *sta
         bc_sim_type type = type_of_letter(letter, types, op->count);
         if (letter == 'h' && ((op->count != 2 && (op->count != 4 || repeats == 2)) || type < BC_SIM_U8))
             return false;
-        if (is_vector && op->count * bc_sim_type_bits(type) > 128)
+        if (is_vector && op->count * bc_sim_type_bits(type) > (row->arch >= 100 ? 256 : 128))
             return false;
         for (int i = 0; i < (is_vector ? op->count : repeats); i++) {
             bool left_out = joined && (next == end || !next->after_bar);

@@ -164,8 +164,8 @@ KERNEL printing(int *out) {
     char word[] = {'w', (char)('0' + threadIdx.x), 0};
     if (threadIdx.x >= 2)
         return;
-    out[threadIdx.x] = printf("%s|%-4d|%+.2f|%llx|%c|%5.1s|%*u|%hd|%e|100%%\n", word, -(int)threadIdx.x, 1.5f, ~0ull << 36,
-                              'A', "xyz", 3, 7u, (short)-2, 1e10);
+    out[threadIdx.x] = printf("%s|%-4d|%+.2f|%llx|%c|%5.1s|%*u|%hd|%e|100%%\n", word, -(int)threadIdx.x, 1.5f,
+                              ~0ull << 36, 'A', "xyz", 3, 7u, (short)-2, 1e10);
     if (threadIdx.x == 0)
         printf(broken, 5);
 }

@@ -3,7 +3,7 @@ foreach topic : ['arithmetic', 'modules']
 endforeach
 
 # The same kernels, as nvcc writes them for the oldest and the newest architecture and with the flags that change most.
-compiled_test = executable('test-sim-compiled', 'test_compiled.c', dependencies: sim_rig_dep)
+compiled_test = executable('test-sim-compiled', 'test_compiled.c', c_args: '-D_GNU_SOURCE', dependencies: sim_rig_dep)
 if not have_kernels
   test('sim-compiled', compiled_test)
   subdir_done()

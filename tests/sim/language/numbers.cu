@@ -49,8 +49,8 @@ KERNEL big_parameter(int *out, const __grid_constant__ Table table) {
 KERNEL library(double *out) {
     double x = fma(0.37, (double)threadIdx.x, 0.01), *row = out + 12 * threadIdx.x;
     float y = (float)x;
-    const double values[] = {exp(x),  log(x),  sin(1e9 * x),  pow(x, 2.5),   erf(x),   1 / sqrt(x),
-                             expf(y), logf(y), sinf(y / 8),   powf(y, 2.5f), tanhf(y), rsqrtf(y)};
+    const double values[] = {exp(x),  log(x),  sin(1e9 * x), pow(x, 2.5),   erf(x),   1 / sqrt(x),
+                             expf(y), logf(y), sinf(y / 8),  powf(y, 2.5f), tanhf(y), rsqrtf(y)};
     for (int i = 0; i < 12; i++)
         row[i] = values[i];
 }

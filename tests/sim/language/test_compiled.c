@@ -1,6 +1,5 @@
 /* Ordinary CUDA kernels, as nvcc compiles them with each set of flags, against answers worked out here.
  * The arguments are the PTX of calls.cu and of numbers.cu; without them, every test is skipped. */
-#define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier)
 #include "sim/rig.h"
 
 #include <math.h>
@@ -28,7 +27,8 @@ static CUresult run(const char *kernel, void *data, size_t bytes) {
     assert_cuda(cuModuleGetFunction(&function, module, kernel));
     assert_cuda(cuMemAlloc_v2(&buffer, bytes));
     assert_cuda(cuMemcpyHtoD_v2(buffer, data, bytes));
-    assert_cuda(cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, DYNAMIC_SHARED, NULL, (void *[]){&buffer, table}, NULL));
+    assert_cuda(
+        cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, DYNAMIC_SHARED, NULL, (void *[]){&buffer, table}, NULL));
     return cuMemcpyDtoH_v2(data, buffer, bytes);
 }
 
@@ -149,8 +149,9 @@ static void a_failed_assertion_says_where(void **state) {
     (void)state;
     load(CALLS);
     assert_cuda(run_given("asserting", 12));
-    assert_cuda_fails(run_given("asserting", 13), BC_SIM_ASSERT,
-                      "void asserting(int *): block: [0,0,0], thread: [5,0,0] Assertion `out[threadIdx.x] != 13` failed.");
+    assert_cuda_fails(
+        run_given("asserting", 13), BC_SIM_ASSERT,
+        "void asserting(int *): block: [0,0,0], thread: [5,0,0] Assertion `out[threadIdx.x] != 13` failed.");
     assert_contains(cuSimLastError(), "calls.cu:");
 }
 

@@ -8,11 +8,12 @@
 /* The kernel starts on the line after the header and the declarations, and leaves %r0 in its thread's word. */
 static CUresult load(const char *header, const char *declarations, const char *body, CUmodule *module) {
     bc_buffer text = {0};
-    bc_buffer_format(&text,
-                     "%s%s\n.visible .entry probe(.param .u64 out) { .reg .b32 %%t, %%r<4>; .reg .b64 %%d<4>; .reg .pred %%p;"
-                     "mov.u32 %%t, %%tid.x; mov.u32 %%r0, 0; %s\n"
-                     "ld.param.u64 %%d0, [out]; mad.wide.u32 %%d0, %%t, 4, %%d0; st.global.u32 [%%d0], %%r0; }",
-                     header, declarations, body);
+    bc_buffer_format(
+        &text,
+        "%s%s\n.visible .entry probe(.param .u64 out) { .reg .b32 %%t, %%r<4>; .reg .b64 %%d<4>; .reg .pred %%p;"
+        "mov.u32 %%t, %%tid.x; mov.u32 %%r0, 0; %s\n"
+        "ld.param.u64 %%d0, [out]; mad.wide.u32 %%d0, %%t, 4, %%d0; st.global.u32 [%%d0], %%r0; }",
+        header, declarations, body);
     assert_false(text.failed);
     bc_rig_open(NULL, NULL);
     CUresult result = cuModuleLoadData(module, text.data);
@@ -43,19 +44,32 @@ static void hand_written_forms_run(void **state) {
         {ADD, "call (%r0), plus, (%t, 7);", {7, 8}},
         {ADD, "setp.ne.u32 %p, %t, 0; @%p call (%r0), plus, (%t, 7);", {0, 8}},
         {ADD, "mov.u64 %d1, plus; list: .calltargets plus; call (%r0), %d1, (%t, %t), list;", {0, 2}},
-        {".func (.reg .f32 y) same(.reg .f32 x) { mov.f32 y, x; ret; }", "call (%r0), same, (1.0);", {0x3F800000, 0x3F800000}},
-        {".func (.reg .b32 a, .reg .b32 b) two() { mov.u32 a, 1; mov.u32 b, 5; }", "call (%r1, %r2), two; sub.u32 %r0, %r2, %r1;", {4, 4}},
+        {".func (.reg .f32 y) same(.reg .f32 x) { mov.f32 y, x; ret; }",
+         "call (%r0), same, (1.0);",
+         {0x3F800000, 0x3F800000}},
+        {".func (.reg .b32 a, .reg .b32 b) two() { mov.u32 a, 1; mov.u32 b, 5; }",
+         "call (%r1, %r2), two; sub.u32 %r0, %r2, %r1;",
+         {4, 4}},
         /* A predicate of the outer call outlives the inner one. */
         {".func (.reg .b32 y) odd(.reg .b32 n) { .reg .pred p; setp.ne.u32 p, n, 0; mov.u32 y, 1; sub.u32 n, n, 1;"
          "@p call (y), odd, (n); @p add.u32 y, y, 10; }",
          "call (%r0), odd, (%t);",
          {1, 11}},
-        {"", "stacksave.u64 %d1; alloca.u64 %d2, 20, 64; stackrestore.u64 %d1; alloca.u64 %d3, 16; sub.u64 %d1, %d1, %d3;"
-         "and.b64 %d2, %d2, 63; add.u64 %d1, %d1, %d2; cvt.u32.u64 %r0, %d1;", {16, 16}},
-        {".global .u32 rows[][2] = {{1}, {3, 4}};", "ld.global.v2.u32 {%r1, %r0}, [rows+2*4]; add.u32 %r0, %r0, %r1;", {7, 7}},
+        {"",
+         "stacksave.u64 %d1; alloca.u64 %d2, 20, 64; stackrestore.u64 %d1; alloca.u64 %d3, 16; sub.u64 %d1, %d1, %d3;"
+         "and.b64 %d2, %d2, 63; add.u64 %d1, %d1, %d2; cvt.u32.u64 %r0, %d1;",
+         {16, 16}},
+        {".global .u32 rows[][2] = {{1}, {3, 4}};",
+         "ld.global.v2.u32 {%r1, %r0}, [rows+2*4]; add.u32 %r0, %r0, %r1;",
+         {7, 7}},
         {".const .u32 k = 1;", "cvta.const.u64 %d1, k; isspacep.const %p, %d1; selp.u32 %r0, 1, 2, %p;", {1, 1}},
         {PRINTF, "call (%r0), vprintf, (0, 0);", {UINT32_MAX, UINT32_MAX}},
         {"", "{ .reg .b32 %r<2>; mov.u32 %r0, 9; mov.u32 %r2, %r0; } add.u32 %r0, %r0, %r2;", {9, 9}},
+        /* Lanes that leave a loop wait for the rest, though what follows it comes first in the text. */
+        {"",
+         "bra loop; after: activemask.b32 %r0; bra end;"
+         "loop: setp.eq.u32 %p, %r0, %t; @%p bra after; add.u32 %r0, %r0, 1; bra loop; end:",
+         {3, 3}},
         {"", "bra end; end: { bra end; trap; end: } mov.u32 %r0, %nsmid;", {46, 46}},
     };
     for (int i = 0; i < BC_COUNT(cases); i++) {
@@ -69,9 +83,13 @@ static void hand_written_forms_run(void **state) {
 static void bad_calls_fault(void **state) {
     (void)state;
     uint32_t words[2];
-    assert_cuda_fails(run(".func again() { call again; }", "call again;", words), BC_SIM_HARDWARE_STACK_ERROR, "stack overflow");
-    assert_cuda_fails(run(".extern .func absent();", "mov.u64 %d1, absent; p: .callprototype _ (); call %d1, p;", words), BC_SIM_INVALID_PC, "does not define");
-    assert_cuda_fails(run(PRINTF ".global .b8 text[2] = {65, 66};", "call (%r0), vprintf, (text, 0);", words), BC_SIM_ILLEGAL_ADDRESS, "without a NUL");
+    assert_cuda_fails(run(".func again() { call again; }", "call again;", words), BC_SIM_HARDWARE_STACK_ERROR,
+                      "stack overflow");
+    assert_cuda_fails(
+        run(".extern .func absent();", "mov.u64 %d1, absent; p: .callprototype _ (); call %d1, p;", words),
+        BC_SIM_INVALID_PC, "does not define");
+    assert_cuda_fails(run(PRINTF ".global .b8 text[2] = {65, 66};", "call (%r0), vprintf, (text, 0);", words),
+                      BC_SIM_ILLEGAL_ADDRESS, "without a NUL");
 }
 
 static void a_fault_names_the_source_lines(void **state) {
@@ -86,9 +104,11 @@ static void a_fault_names_the_source_lines(void **state) {
 static void the_rest_is_refused_by_name(void **state) {
     (void)state;
     static const char *const refused[][3] = {
-        {"", "tex.1d.v4.f32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%t}];", "line 5: the simulator does not know the instruction `tex.1d"},
+        {"", "tex.1d.v4.f32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%t}];",
+         "line 5: the simulator does not know the instruction `tex.1d"},
         {".global .texref image;", "", "line 4: the simulator does not know the type `.texref`"},
-        {".extern .func (.param .b64 p) elsewhere(.param .b64 n);", "call (%d1), elsewhere, (8);", "the function `elsewhere`"},
+        {".extern .func (.param .b64 p) elsewhere(.param .b64 n);", "call (%d1), elsewhere, (8);",
+         "the function `elsewhere`"},
         {".extern .global .u32 far;", "ld.global.u32 %r0, [far];", "`far` is defined in another module"},
         {ADD, "call (%r0), plus, (1);", "`plus` takes 2 arguments"},
         {ADD ADD, "", "`plus` is defined twice"},
