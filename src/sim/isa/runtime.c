@@ -1,4 +1,5 @@
-/* The instructions that calls are made of, and the functions that the driver provides. PTX cannot spell their names. */
+/* The instructions that the front end adds, and the functions that the driver provides. PTX cannot spell their names.
+ */
 #include "sim/isa/runtime.h"
 
 #include "sim/isa/opcode.h"
@@ -67,6 +68,17 @@ static bool free_memory(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_
     return true;
 }
 
+static bool check_bulk_size(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    for (; lanes; lanes &= lanes - 1) {
+        int lane = bc_sim_first_lane(lanes);
+        uint32_t bytes = bc_sim_input(warp, op, 0)[lane];
+        if (bytes % BC_SIM_BULK_UNIT)
+            return bc_sim_trap(warp, op, lane, BC_SIM_ILLEGAL_INSTRUCTION,
+                               "a bulk copy takes a multiple of %d bytes, not %u", BC_SIM_BULK_UNIT, bytes);
+    }
+    return true;
+}
+
 /* A row's detail is the name of the function that it stands for. */
 const bc_sim_opcode bc_sim_runtime_opcodes[] = {
     {"call-jump", 0, 0, "?u", .kind = BC_SIM_PLAIN}, /* until it is connected */
@@ -74,6 +86,7 @@ const bc_sim_opcode bc_sim_runtime_opcodes[] = {
     {"call-nowhere", 0, 0, "", .run = land_nowhere},
     {"call-stack", 0, 0, "D", .run = find_stack_top},
     {"call-push", 0, 0, "Dddd", .run = push},
+    {"bulk-check", 0, 0, "u", .run = check_bulk_size},
     {"call-printf", 0, 0, "Udd", .run = bc_sim_run_printf, .detail = "vprintf"},
     {"call-assert", 0, 0, "ddudd", .run = bc_sim_run_assert, .detail = "__assertfail"},
     {"call-free", 0, 0, "d", .run = free_memory, .detail = "free"},

@@ -1,9 +1,9 @@
-/* What the front end and the instructions behind device calls agree on. */
+/* What the front end and the instructions that it adds agree on. */
 #pragma once
 
 #include "sim/machine/warp.h"
 
-enum { BC_SIM_FRAME_ALIGNMENT = 16, BC_SIM_FUNCTION_SPACING = 16 };
+enum { BC_SIM_FRAME_ALIGNMENT = 16, BC_SIM_FUNCTION_SPACING = 16, BC_SIM_BULK_UNIT = 16 };
 
 /* Functions have addresses at which there is no memory. */
 static inline uint64_t bc_sim_function_address(uint64_t number) {

@@ -8,14 +8,15 @@
 
 /* PTX leaves the layout open. An arrival's token is the state that it found. */
 typedef struct {
-    uint64_t pending : 21;
+    uint64_t pending : 20;
     uint64_t expected : 20;
-    uint64_t phase : 7;
-    uint64_t mark : 16;
+    uint64_t bytes_due : 21; /* wraps below zero when a copy ends before it is announced */
+    uint64_t phase : 1;
+    uint64_t mark : 2;
 } state;
 
-enum { MOST_ARRIVALS = (1 << 20) - 1, VALID = 0xBA12 };
-enum { DROPS = 1, MUST_NOT_COMPLETE = 2, BY_PARITY = 1 };
+enum { MOST_ARRIVALS = (1 << 20) - 1, VALID = 2 };
+enum { DROPS = 1, MUST_NOT_COMPLETE = 2, EXPECTS_BYTES = 4, COMPLETES_BYTES = 8, BY_PARITY = 1 };
 
 static state state_of(uint64_t bits) {
     state value;
@@ -40,7 +41,7 @@ static bool initialize(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t
         if (count < 1 || count > MOST_ARRIVALS)
             return bc_sim_trap(warp, op, lane, BC_SIM_ILLEGAL_INSTRUCTION,
                                "an mbarrier expects 1 to %d arrivals, not %u", MOST_ARRIVALS, count);
-        memcpy(where[lane], &(state){count, count, 0, invalidates ? 0 : VALID}, sizeof(state));
+        memcpy(where[lane], &(state){count, count, 0, 0, invalidates ? 0 : VALID}, sizeof(state));
     }
     return true;
 }
@@ -59,7 +60,11 @@ static bool arrive_lane(bc_sim_warp *warp, const bc_sim_instruction *op, int lan
     }
     now.expected -= op->variant & DROPS ? count : 0;
     now.pending -= count;
-    if (now.pending == 0) {
+    if (op->variant & (EXPECTS_BYTES | COMPLETES_BYTES)) {
+        uint32_t bytes = bc_sim_input(warp, op, op->operand_count - 1)[lane];
+        now.bytes_due += op->variant & EXPECTS_BYTES ? bytes : -bytes;
+    }
+    if (now.pending == 0 && now.bytes_due == 0) {
         now.pending = now.expected;
         now.phase++;
     }
@@ -74,7 +79,8 @@ bool bc_sim_mbarrier_arrive(bc_sim_warp *warp, const bc_sim_instruction *op, uin
         return false;
     for (; lanes; lanes &= lanes - 1) {
         int lane = bc_sim_first_lane(lanes);
-        if (!arrive_lane(warp, op, lane, where[lane], op->operand_count > 2 ? bc_sim_input(warp, op, 2)[lane] : count))
+        bool has_count = op->operand_count > 2 && !(op->variant & EXPECTS_BYTES);
+        if (!arrive_lane(warp, op, lane, where[lane], has_count ? bc_sim_input(warp, op, 2)[lane] : count))
             return false;
     }
     return true;
@@ -82,6 +88,10 @@ bool bc_sim_mbarrier_arrive(bc_sim_warp *warp, const bc_sim_instruction *op, uin
 
 static bool arrive(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     return bc_sim_mbarrier_arrive(warp, op, lanes, 1);
+}
+
+static bool count_bytes(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
+    return bc_sim_mbarrier_arrive(warp, op, lanes, 0);
 }
 
 /* Whether the phase of a token, or the last phase of a parity, is over. */
@@ -128,6 +138,10 @@ const bc_sim_opcode bc_sim_mbarrier_opcodes[] = {
     {"mbarrier.arrive_drop", B64, 0, "Tau", ORDERED(arrive), .variant = DROPS, .arch = 90},
     {"mbarrier.arrive_drop.noComplete", B64, 0, "Tau", ORDERED(arrive), .variant = DROPS | MUST_NOT_COMPLETE,
      .arch = 80},
+    {"mbarrier.arrive.expect_tx", B64, 0, "Tau", ORDERED(arrive), .variant = EXPECTS_BYTES, .arch = 90},
+    {"mbarrier.arrive_drop.expect_tx", B64, 0, "Tau", ORDERED(arrive), .variant = DROPS | EXPECTS_BYTES, .arch = 90},
+    {"mbarrier.expect_tx", B64, 0, "au", ORDERED(count_bytes), .variant = EXPECTS_BYTES, .arch = 90},
+    {"mbarrier.complete_tx", B64, 0, "au", ORDERED(count_bytes), .variant = COMPLETES_BYTES, .arch = 90},
     {"mbarrier.test_wait", B64, 0, "Pat", ORDERED(test), .arch = 80},
     {"mbarrier.test_wait.parity", B64, 0, "Pau", ORDERED(test), .variant = BY_PARITY, .arch = 80},
     {"mbarrier.try_wait", B64, 0, "Pat?u", ORDERED(test), .arch = 90},

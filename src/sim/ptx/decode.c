@@ -404,14 +404,18 @@ bool bc_sim_check_opcode(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_si
            bc_sim_refuse(place, "the simulator does not know the instruction `%.*s`", opcode.length, opcode.start);
 }
 
+bool bc_sim_refuse_operands(const bc_sim_lexer *place, bc_sim_span opcode) {
+    return bc_sim_refuse(place, "the simulator does not know `%.*s` with these types and operands", opcode.length,
+                         opcode.start);
+}
+
 static bool refuse_form(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim_span text) {
     opcode_words opcode = split(text, false);
     for (const bc_sim_span *word = opcode.words + 1; word < opcode.words + opcode.count; word++)
         if (!bc_sim_type_named(*word) && !is_known(isa, opcode.words[0], *word))
             return bc_sim_refuse(place, "the simulator does not know the modifier `.%.*s` of `%.*s`", word->length,
                                  word->start, text.length, text.start);
-    return bc_sim_refuse(place, "the simulator does not know `%.*s` with these types and operands", text.length,
-                         text.start);
+    return bc_sim_refuse_operands(place, text);
 }
 
 bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_sim_statement *statement,

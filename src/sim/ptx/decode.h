@@ -56,6 +56,9 @@ uint64_t bc_sim_literal_as(bc_sim_literal literal, bc_sim_type type);
 /* Refuses an instruction that no row has, so that its operands need not be parsed. */
 bool bc_sim_check_opcode(const bc_sim_isa *isa, const bc_sim_lexer *place, bc_sim_span opcode);
 
+/* Refuses an instruction that is known, but not in this form. Returns false. */
+bool bc_sim_refuse_operands(const bc_sim_lexer *place, bc_sim_span opcode);
+
 /* Fills in all of `op` but its guard and its rank, adding its literals to the kernel's constants. */
 bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_sim_statement *statement,
                    bc_sim_kernel *kernel, bc_sim_instruction *op);

@@ -137,8 +137,7 @@ bool bc_sim_emit_stack_use(bc_sim_parser *parser, const bc_sim_statement *statem
     if (count == 1 && bc_sim_span_is(opcode, "stackrestore.u64"))
         return BC_SIM_EMIT(parser, "mov.u64", top, operands[0]);
     if (count < 2 || count > 3 || !bc_sim_span_is(opcode, "alloca.u64"))
-        return bc_sim_refuse(&parser->origin.place, "the simulator does not know `%.*s` with these types and operands",
-                             opcode.length, opcode.start);
+        return bc_sim_refuse_operands(&parser->origin.place, opcode);
     int64_t alignment = bc_max(count == 3 ? (int64_t)operands[2].literal.bits : 0, BC_SIM_FRAME_ALIGNMENT);
     return BC_SIM_EMIT(parser, "call-push", top, top, operands[1], bc_sim_number((uint64_t)alignment)) &&
            BC_SIM_EMIT(parser, "mov.u64", operands[0], top);

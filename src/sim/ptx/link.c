@@ -123,13 +123,6 @@ static bool parse_kernel(bc_sim_parser *parser, bool needs_stack) {
     return bc_sim_parse_body(parser);
 }
 
-static bool add_target(bc_sim_parser *parser, uint32_t pc) {
-    uint32_t *target = BC_SIM_APPEND(parser->kernel->targets, parser->kernel->target_count, parser->lexer.fault);
-    if (target)
-        *target = pc;
-    return target != NULL;
-}
-
 /* Ranks the code from `pc` on in its order, after all the function's other code. */
 static void rank_last(const bc_sim_parser *parser, uint32_t pc) {
     for (; pc < parser->kernel->length; pc++)
@@ -140,11 +133,11 @@ static void rank_last(const bc_sim_parser *parser, uint32_t pc) {
 static bool add_frame_entry(bc_sim_parser *parser) {
     bc_sim_kernel *kernel = parser->kernel;
     struct bc_sim_linkage *link = &parser->function->link;
-    bc_sim_operand body = {BC_SIM_LABEL, (int32_t)kernel->target_count, .target_count = 1};
+    bc_sim_operand body;
     link->entry = (uint32_t)kernel->length;
     parser->origin.place = parser->function->header;
     parser->origin.place.text = parser->function->name;
-    if (!add_target(parser, link->begin) || !bc_sim_emit_frame_entry(parser, parser->used) ||
+    if (!bc_sim_add_target(parser, link->begin, &body) || !bc_sim_emit_frame_entry(parser, parser->used) ||
         !BC_SIM_EMIT(parser, "bra", body))
         return false;
     for (uint32_t pc = link->begin; pc < kernel->length; pc++)
@@ -200,11 +193,11 @@ static bool add_jump_tables(bc_sim_parser *parser) {
     uint32_t nowhere = (uint32_t)parser->kernel->length;
     bool ok = bc_sim_emit(parser, "call-nowhere", NULL, 0) && bc_sim_emit(parser, "exit", NULL, 0);
     for (size_t i = 0; ok && i < parser->jump_count; i++)
-        ok = add_target(parser, parser->jumps[i].returns ? nowhere : parser->jumps[i].pc + 1);
+        ok = bc_sim_add_target(parser, parser->jumps[i].returns ? nowhere : parser->jumps[i].pc + 1, NULL);
     for (size_t i = 0; ok && i < parser->pointed_to_count; i++) {
         const bc_sim_function *function = &parser->functions[parser->pointed_to[i]];
         bool linked = function->link.kernel_number == parser->module->kernel_count && !function->is_kernel;
-        ok = add_target(parser, linked ? function->link.entry : nowhere);
+        ok = bc_sim_add_target(parser, linked ? function->link.entry : nowhere, NULL);
     }
     return ok;
 }
@@ -218,7 +211,7 @@ static bool connect_jumps(bc_sim_parser *parser) {
         op->kind = jump->callee ? BC_SIM_BRANCH : BC_SIM_SWITCH;
         op->offset = (int32_t)(jump->callee ? kernel->target_count : jump->returns ? returns : pointers);
         op->target_count = (uint32_t)(jump->callee ? 1 : jump->returns ? parser->jump_count : parser->pointed_to_count);
-        ok = !jump->callee || add_target(parser, jump->callee->link.entry);
+        ok = !jump->callee || bc_sim_add_target(parser, jump->callee->link.entry, NULL);
     }
     return ok;
 }

@@ -1,5 +1,6 @@
 sim_sources += files(
   'body.c',
+  'bulk.c',
   'calls.c',
   'decode.c',
   'flow.c',

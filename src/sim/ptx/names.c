@@ -91,13 +91,11 @@ static bool resolve_special(bc_sim_span name, bc_sim_operand *operand) {
 }
 
 bool bc_sim_use_label(bc_sim_parser *parser, bc_sim_span name, bc_sim_operand *operand) {
-    bc_sim_kernel *kernel = parser->kernel;
-    *operand = (bc_sim_operand){BC_SIM_LABEL, (int32_t)kernel->target_count, .target_count = 1};
     bc_sim_label_use *use = BC_SIM_APPEND(parser->uses, parser->use_count, parser->lexer.fault);
     if (!use)
         return false;
-    *use = (bc_sim_label_use){name, (uint32_t)kernel->target_count, parser->lexer.line};
-    return BC_SIM_APPEND(kernel->targets, kernel->target_count, parser->lexer.fault) != NULL;
+    *use = (bc_sim_label_use){name, (uint32_t)parser->kernel->target_count, parser->lexer.line};
+    return bc_sim_add_target(parser, 0, operand);
 }
 
 /* `v.x`, one element of a vector register. */

@@ -198,6 +198,14 @@ bool bc_sim_emit(bc_sim_parser *parser, const char *opcode, const bc_sim_operand
 #define BC_SIM_EMIT(parser, opcode, ...)                                                                               \
     bc_sim_emit(parser, opcode, (bc_sim_operand[]){__VA_ARGS__}, BC_COUNT(((bc_sim_operand[]){__VA_ARGS__})))
 
+/* Adds an entry to the kernel's targets, and makes `label`, if that is not NULL, stand for it. */
+bool bc_sim_add_target(bc_sim_parser *parser, size_t pc, bc_sim_operand *label);
+
+/* bulk.c: cp.async.bulk from global to shared memory */
+
+bool bc_sim_is_bulk_copy(bc_sim_span opcode);
+bool bc_sim_emit_bulk_copy(bc_sim_parser *parser, const bc_sim_statement *statement);
+
 /* body.c */
 
 /* From the opening brace to after the closing one. A function's `ret` goes to the instruction that follows. */

@@ -91,6 +91,16 @@ bool bc_sim_emit(bc_sim_parser *parser, const char *opcode, const bc_sim_operand
     return add_instruction(parser, &statement);
 }
 
+bool bc_sim_add_target(bc_sim_parser *parser, size_t pc, bc_sim_operand *label) {
+    bc_sim_kernel *kernel = parser->kernel;
+    if (label)
+        *label = (bc_sim_operand){BC_SIM_LABEL, (int32_t)kernel->target_count, .target_count = 1};
+    uint32_t *target = BC_SIM_APPEND(kernel->targets, kernel->target_count, parser->lexer.fault);
+    if (target)
+        *target = (uint32_t)pc;
+    return target != NULL;
+}
+
 /* A .b128 register is a vector of two, so moving one is moving those. */
 static bool add_long_move(bc_sim_parser *parser, const bc_sim_operand *halves) {
     for (int i = 0; i < 2; i++)
@@ -112,6 +122,8 @@ static bool add_statement(bc_sim_parser *parser, bc_sim_statement *statement) {
     bc_sim_operand end;
     if (bc_sim_uses_stack(statement->opcode))
         return bc_sim_emit_stack_use(parser, statement);
+    if (bc_sim_is_bulk_copy(statement->opcode))
+        return bc_sim_emit_bulk_copy(parser, statement);
     if (!parser->function->is_kernel && bc_sim_opcode_is(statement->opcode, "ret"))
         return bc_sim_use_label(parser, bc_sim_span_of(BC_SIM_RETURN_LABEL), &end) && BC_SIM_EMIT(parser, "bra", end);
     if (statement->operand_count == 4 && bc_sim_span_is(statement->opcode, "mov.b128"))

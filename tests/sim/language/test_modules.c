@@ -92,6 +92,37 @@ static void bad_calls_fault(void **state) {
                       BC_SIM_ILLEGAL_ADDRESS, "without a NUL");
 }
 
+/* Thread 0 copies words 32 to 63 to the tile, announcing `announced` bytes, and then each thread takes one. */
+static CUresult copy_in_bulk(int bytes, int announced, const char *wait, uint32_t words[64]) {
+    bc_buffer body = {0};
+    bc_buffer_format(
+        &body,
+        ".shared .b64 gate; setp.eq.u32 %%p0, %%t, 0; @%%p0 mbarrier.init.shared.b64 [gate], 1; bar.sync 0;"
+        "@%%p0 mbarrier.arrive.expect_tx.shared.b64 _, [gate], %d;"
+        "@%%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%%data+128], %d, [gate];"
+        "%s mov.u32 %%r0, tile; mad.lo.u32 %%r0, %%t, 4, %%r0; ld.shared.u32 %%r0, [%%r0]; st.global.u32 [%%mine], "
+        "%%r0;",
+        announced, bytes, wait);
+    bc_rig_open("sm_90", NULL);
+    CUresult result = bc_rig_run(body.data, (bc_rig_shape){0}, words, 64 * sizeof *words);
+    bc_buffer_free(&body);
+    return result;
+}
+
+static void a_bulk_copy_completes_its_barrier(void **state) {
+    (void)state;
+    const char *wait = "again: mbarrier.try_wait.parity.shared.b64 %p1, [gate], 0; @!%p1 bra again;";
+    uint32_t words[64];
+    for (uint32_t i = 0; i < 64; i++)
+        words[i] = i;
+    assert_cuda(copy_in_bulk(128, 128, wait, words));
+    assert_memory_equal(words, words + 32, 32 * sizeof *words);
+    assert_int_equal(words[31], 63);
+    assert_cuda_fails(copy_in_bulk(128, 128, "", words), BC_SIM_LAUNCH_FAILED, "race");
+    assert_cuda_fails(copy_in_bulk(120, 120, wait, words), BC_SIM_ILLEGAL_INSTRUCTION, "multiple of 16");
+    assert_cuda_fails(copy_in_bulk(128, 256, wait, words), BC_SIM_LAUNCH_FAILED, "deadlock");
+}
+
 static void a_fault_names_the_source_lines(void **state) {
     (void)state;
     uint32_t words[2];
@@ -139,6 +170,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hand_written_forms_run),
         cmocka_unit_test(bad_calls_fault),
+        cmocka_unit_test(a_bulk_copy_completes_its_barrier),
         cmocka_unit_test(a_fault_names_the_source_lines),
         cmocka_unit_test(the_rest_is_refused_by_name),
         cmocka_unit_test(the_version_and_the_target_must_fit),
