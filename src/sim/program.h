@@ -183,7 +183,8 @@ struct bc_sim_instruction {
     const void *detail;
     const bc_sim_source *source; /* NULL if unknown */
     bc_sim_formula *formula;
-    const char *text; /* in the module's source, up to a semicolon */
+    const char *text;   /* its statement in the module's source, up to a semicolon */
+    const char *opcode; /* the same, unless it is one of several that a statement such as a call has become */
 };
 
 /* A parameter, or an array in shared or local memory. */

@@ -7,7 +7,7 @@
 
 bool bc_sim_has_modifier(const bc_sim_instruction *op, const char *modifier) {
     size_t length = strlen(modifier);
-    for (const char *c = op->text; *c > ' ' && *c != ';'; c++)
+    for (const char *c = op->opcode; *c > ' ' && *c != ';'; c++)
         if (*c == '.' && strncmp(c + 1, modifier, length) == 0 && strchr(".; \t\r\n{[%", c[1 + length]))
             return true;
     return false;

@@ -422,7 +422,7 @@ bool bc_sim_decode(const bc_sim_isa *isa, const bc_sim_lexer *place, const bc_si
                    bc_sim_kernel *kernel, bc_sim_instruction *op) {
     bc_sim_span text = statement->opcode;
     opcode_words opcode = split(text, statement->local_parameter);
-    bc_sim_instruction blank = {.count = 1, .line = place->line, .text = text.start};
+    bc_sim_instruction blank = {.count = 1, .line = place->line, .text = text.start, .opcode = text.start};
     for (int i = 1; i < opcode.count; i++)
         apply(opcode.words[i], &blank);
 
