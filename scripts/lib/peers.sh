@@ -20,5 +20,5 @@ find_cutlass() {
 # Sets cuobjdump. It needs nvdisasm, which lies beside it.
 find_cuobjdump() {
     cuobjdump=$(fetch_peer cuobjdump bin/cuobjdump "cuda-cuobjdump=13.0 cuda-nvdisasm=13.0" \
-        "nvidia-cuda-cuobjdump==13.0.85 nvidia-cuda-nvdisasm==13.0.85")
+        "nvidia-cuda-cuobjdump==13.4.92 nvidia-cuda-nvdisasm==13.4.92")
 }

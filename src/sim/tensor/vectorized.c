@@ -5,7 +5,9 @@
 #include "sim/isa/number.h"
 #include "sim/tensor/vector.h"
 
-#ifdef __clang__
+#if defined(__SANITIZE_ADDRESS__)
+#define UNROLLED /* it would take minutes to compile */
+#elif defined(__clang__)
 #define UNROLLED _Pragma("unroll")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
