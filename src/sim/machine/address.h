@@ -65,11 +65,20 @@ typedef struct {
     bc_sim_space space;
     const bc_sim_region *region;
     bool is_scattered;
+    uint32_t sectors;          /* of global memory, if they are known already */
+    bool is_free_of_conflicts; /* in shared memory, likewise */
 } bc_sim_request;
 
 /* Counts and checks a request whose lanes are within bounds. If it returns false and sets no fault, a load has met
  * unwritten bytes, and the scheduler runs the instruction again through bc_sim_run_tainted(). */
 bool bc_sim_observe(bc_sim_warp *warp, const bc_sim_request *request);
+
+enum { BC_SIM_SECTOR_SHIFT = 5, BC_SIM_WAVEFRONT_BYTES = 128 };
+
+/* Shared memory serves an access in units of 2^this bytes: a bank's word, or as many words as the access has. */
+static inline int bc_sim_unit_shift(uint32_t bytes) {
+    return bytes > 4 ? __builtin_ctz(bytes) : 2;
+}
 
 /* Adds a request that lies in one space, and in global memory in one region, to the counters. */
 void bc_sim_count_traffic(const bc_sim_block *block, const bc_sim_request *request, bool is_new);

@@ -1,9 +1,7 @@
 /* Sectors, bank conflicts and occupancy. Instructions are counted where they are scheduled. */
 #include "sim/machine/address.h"
 
-#include <string.h>
-
-enum { SECTOR_SHIFT = 5, BANKS = 32, BANK_BYTES = 4 };
+enum { BANKS = 32 };
 
 /* Lists each lane's distance from `origin`, in units of 2^shift bytes. Returns how many there are. */
 static int list_units(const bc_sim_request *request, uint32_t lanes, uintptr_t origin, int shift, uint32_t *units) {
@@ -33,18 +31,21 @@ static int keep_distinct(uint32_t *units, int count) {
     return kept;
 }
 
+static uint32_t sectors_of(const bc_sim_request *request) {
+    uint32_t sectors[BC_SIM_LANES] = {0};
+    uintptr_t origin = (uintptr_t)request->region->host - (uintptr_t)request->region->address;
+    return (uint32_t)keep_distinct(sectors, list_units(request, request->lanes, origin, BC_SIM_SECTOR_SHIFT, sectors));
+}
+
 static void count_global(bc_sim_counters *counters, const bc_sim_request *request, bool is_new) {
     uint64_t *const fields[BC_SIM_USES][3] = {
         {&counters->global_load_requests, &counters->global_load_sectors, &counters->global_load_bytes},
         {&counters->global_store_requests, &counters->global_store_sectors, &counters->global_store_bytes},
         {&counters->global_atomic_requests, &counters->global_atomic_sectors, &counters->global_atomic_bytes},
     };
-    uint32_t sectors[BC_SIM_LANES] = {0};
-    uintptr_t origin = (uintptr_t)request->region->host - (uintptr_t)request->region->address;
-    int count = list_units(request, request->lanes, origin, SECTOR_SHIFT, sectors);
     *fields[request->use][0] += is_new;
-    *fields[request->use][1] += (uint64_t)keep_distinct(sectors, count);
-    *fields[request->use][2] += (uint64_t)count * request->access->bytes;
+    *fields[request->use][1] += request->sectors ? request->sectors : sectors_of(request);
+    *fields[request->use][2] += (uint64_t)bc_sim_count_lanes(request->lanes) * request->access->bytes;
 }
 
 /* The most units that a group of lanes wants from one bank, where `width` units fill all the banks once. */
@@ -72,14 +73,16 @@ static void count_shared(bc_sim_counters *counters, const bc_sim_request *reques
         {&counters->shared_store_requests, &counters->shared_store_wavefronts, &counters->shared_store_conflicts},
         {&counters->shared_atomic_requests, &counters->shared_atomic_wavefronts, &counters->shared_atomic_conflicts},
     };
-    int shift = __builtin_ctz(request->access->bytes > BANK_BYTES ? request->access->bytes : BANK_BYTES);
-    uint32_t width = BANKS * BANK_BYTES >> shift, wavefronts = 0, groups = 0;
+    int shift = bc_sim_unit_shift(request->access->bytes);
+    uint32_t width = BC_SIM_WAVEFRONT_BYTES >> shift, wavefronts = 0, groups = 0;
     for (uint32_t first = 0; first < BC_SIM_LANES; first += width) {
         uint32_t lanes = request->lanes & BC_SIM_ALL_LANES >> (BC_SIM_LANES - width) << first, units[BC_SIM_LANES];
         if (!lanes)
             continue;
-        int count = list_units(request, lanes, (uintptr_t)origin, shift, units);
-        wavefronts += deepest_bank(units, count, width, request->use != BC_SIM_UPDATE);
+        wavefronts += request->is_free_of_conflicts
+                          ? 1
+                          : deepest_bank(units, list_units(request, lanes, (uintptr_t)origin, shift, units), width,
+                                         request->use != BC_SIM_UPDATE);
         groups++;
     }
     *fields[request->use][0] += 1;

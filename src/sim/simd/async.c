@@ -68,6 +68,7 @@ static bool locate_partial_lanes(bc_sim_warp *warp, const bc_sim_instruction *op
 static void count_with_partial_lanes(bc_sim_warp *warp, bc_sim_request request, const bc_sim_pending_copy *copy) {
     request.lanes |= copy->partial;
     request.space = BC_SIM_GLOBAL;
+    request.sectors = 0;
     request.region = bc_sim_place_of(warp, request.op, request.access, bc_sim_first_lane(request.lanes)).region;
     bc_sim_count_traffic(warp->block, &request, true);
     for (uint32_t left = copy->partial; left; left &= left - 1)

@@ -1,8 +1,19 @@
 /* The bounds and alignment check for a whole warp. */
 #pragma once
 
-#include "sim/machine/address.h"
-#include "sim/simd/lanes.h"
+#include "sim/simd/traffic.h"
+
+BC_SIM_INLINE void bc_sim_estimate_cost(bc_sim_request *request, const uint32_t *offsets, uint32_t bytes) {
+    /* Only the place within a wavefront matters, and leaving out the rest keeps rising addresses from wrapping. */
+    uint32_t addresses[1 + BC_SIM_LANES], start = request->region->address % BC_SIM_WAVEFRONT_BYTES;
+    addresses[0] = 0;
+    for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        addresses[1 + lane] = start + offsets[lane];
+    if (request->space == BC_SIM_GLOBAL)
+        request->sectors = bc_sim_rising_sectors(addresses + 1, request->lanes);
+    else if (request->space == BC_SIM_SHARED && request->use != BC_SIM_UPDATE)
+        request->is_free_of_conflicts = bc_sim_is_free_of_conflicts(addresses + 1, request->lanes, bytes);
+}
 
 /* Finds the host's bytes for every lane of a request, pointing idle lanes at `idle`, and fills in its place. `access`
  * is the request's own, by value so that its fields become constants.
@@ -46,6 +57,8 @@ BC_SIM_INLINE bool bc_sim_find(bc_sim_warp *warp, bc_sim_request *request, bc_si
     request->space = place.space;
     request->region = region;
     request->is_scattered = proven != lanes;
+    if (proven == lanes)
+        bc_sim_estimate_cost(request, offsets, access.bytes);
     if (proven == BC_SIM_ALL_LANES) {
         for (int lane = 0; lane < BC_SIM_LANES; lane++)
             where[lane] = host + offsets[lane];
