@@ -3,10 +3,14 @@
 #include "sim/isa/opcode.h"
 #include "sim/machine/address.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* How far the searches below look, in instructions, and how many registers they follow. */
 enum { NEARBY = 64, MOST_STEPS = 4096, MOST_CARRIERS = 16 };
+
+/* How far padding may lie from a field of its struct. */
+enum { NEAR_BYTES = 32 };
 
 static bool has_opcode(const bc_sim_instruction *op, const char *list) {
     size_t length = strcspn(op->text, ". \t\n;");
@@ -81,11 +85,29 @@ static bool is_used(const bc_sim_kernel *kernel, const bc_sim_instruction *op, c
     return false;
 }
 
+static bool copies_struct(const bc_sim_kernel *kernel, const bc_sim_instruction *load) {
+    if (load->type != BC_SIM_U8)
+        return false;
+    int64_t pc = load - kernel->code, end = bc_min(pc + NEARBY, (int64_t)kernel->length);
+    for (const bc_sim_instruction *op = kernel->code + bc_max(0, pc - NEARBY); op < kernel->code + end; op++)
+        if (op->category == BC_SIM_CATEGORY_MEMORY && op->output_count && bc_sim_type_bits(op->type) > 8 &&
+            op->operands[op->output_count] == load->operands[load->output_count] &&
+            llabs((long long)op->offset - load->offset) <= NEAR_BYTES)
+            return true;
+    return false;
+}
+
+/* Cooperative groups start the barrier of a tile by clearing its bits, with a red.and.release.cta. */
+static bool initializes(const bc_sim_instruction *op) {
+    return bc_sim_has_modifier(op, "exch") ||
+           (op->flags & BC_SIM_AND && op->flags & BC_SIM_RELEASE && op->scope == BC_SIM_SCOPE_BLOCK);
+}
+
 static unsigned memory_habits(const bc_sim_instruction *op) {
     if (has_opcode(op, "prefetch prefetchu applypriority discard createpolicy"))
         return BC_SIM_HINTS;
     if (has_opcode(op, "atom red mbarrier") || bc_sim_has_modifier(op, "mbarrier"))
-        return BC_SIM_UPDATES | (bc_sim_has_modifier(op, "exch") ? BC_SIM_EXCHANGES : 0);
+        return BC_SIM_UPDATES | (initializes(op) ? BC_SIM_INITIALIZES : 0);
     return has_opcode(op, "cp") ? BC_SIM_COPIES : op->output_count ? BC_SIM_LOADS : BC_SIM_STORES;
 }
 
@@ -98,6 +120,8 @@ uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instructi
         habits |= BC_SIM_PASSES_BITS | BC_SIM_ROUNDS;
     else if (op->category == BC_SIM_CATEGORY_MOVE || has_opcode(op, "and or xor not lop3 shl shr shf bfe bfi brev"))
         habits |= BC_SIM_PASSES_BITS;
+    if (habits & BC_SIM_LOADS && copies_struct(kernel, op))
+        habits |= BC_SIM_COPIES_STRUCT;
     if (op->category == BC_SIM_CATEGORY_MEMORY && op->flags & BC_SIM_STRONG_FLAGS) {
         carriers results = {0};
         int steps = MOST_STEPS;

@@ -9,12 +9,13 @@ enum {
     BC_SIM_STORES = 1 << 2,
     BC_SIM_COPIES = 1 << 3,
     BC_SIM_UPDATES = 1 << 4,
-    BC_SIM_EXCHANGES = 1 << 5,
+    BC_SIM_INITIALIZES = 1 << 5, /* an atomic that may be the first write */
     BC_SIM_HINTS = 1 << 6,
-    BC_SIM_PASSES_BITS = 1 << 7,   /* each part of its result depends on only a part of its inputs */
-    BC_SIM_ROUNDS = 1 << 8,        /* and those parts are numbers, not single bits */
-    BC_SIM_POLLS = 1 << 9,         /* a volatile or atomic access whose result decides a branch */
-    BC_SIM_TAKES_TICKET = 1 << 10, /* an atomic whose result is used */
+    BC_SIM_PASSES_BITS = 1 << 7,    /* each part of its result depends on only a part of its inputs */
+    BC_SIM_ROUNDS = 1 << 8,         /* and those parts are numbers, not single bits */
+    BC_SIM_POLLS = 1 << 9,          /* a volatile or atomic access whose result decides a branch */
+    BC_SIM_TAKES_TICKET = 1 << 10,  /* an atomic whose result is used */
+    BC_SIM_COPIES_STRUCT = 1 << 11, /* a load of bytes beside wider loads, which is how nvcc copies padding */
 };
 
 uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instruction *op);

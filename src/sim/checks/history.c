@@ -77,6 +77,9 @@ static const char *what_is_missing(const visit *v, bc_sim_stamp other) {
     if (block_of(v, other) != v->warp->block->number)
         return "between blocks only a __threadfence() and then an atomic or a flag can order them";
     bool same_warp = bc_sim_stamp_thread(other) - v->warp->first_thread < BC_SIM_LANES;
+    if (v->request->space == BC_SIM_GLOBAL)
+        return same_warp ? "no __syncwarp(), __syncthreads() or fenced flag is between them"
+                         : "no __syncthreads() or fenced flag is between them";
     return same_warp ? "no __syncwarp() or __syncthreads() is between them" : "no __syncthreads() is between them";
 }
 

@@ -63,7 +63,7 @@ static void mark_written(bitmap map, const bc_sim_request *request) {
 
 /* The taint of an unwritten byte: that of the data stored there, or else a new one that blames this load. */
 static bc_sim_taint taint_at(bc_sim_warp *warp, const bc_sim_instruction *op, int lane, bc_sim_place place,
-                             const uint8_t *host, bool may_be_padding) {
+                             const uint8_t *host, bc_sim_padding padding) {
     const bc_sim_block *block = warp->block;
     if (place.space < BC_SIM_PARAM && block->origins[place.space]) {
         bc_sim_taint stored = block->origins[place.space][(host - block->bytes[place.space]) / 4];
@@ -72,7 +72,7 @@ static bc_sim_taint taint_at(bc_sim_warp *warp, const bc_sim_instruction *op, in
     }
     bc_sim_taint taint = bc_sim_new_taint(warp, op, lane, BC_SIM_UNWRITTEN, place.address);
     taint.space = (uint8_t)place.space;
-    taint.may_be_padding = may_be_padding;
+    taint.padding = (uint8_t)padding;
     return taint;
 }
 
@@ -80,9 +80,13 @@ static bc_sim_taint taint_of_gap(bc_sim_warp *warp, const bc_sim_request *reques
     uint32_t first = (uint32_t)__builtin_ctz(gaps->bytes[lane]);
     bc_sim_place place = bc_sim_place_of(warp, request->op, request->access, lane);
     place.address += first;
-    if (!gaps->copies[lane])
-        return taint_at(warp, request->op, lane, place, request->where[lane] + first,
-                        gaps->bytes[lane] != all_bytes(request->access->bytes));
+    if (!gaps->copies[lane]) {
+        bc_sim_padding padding =
+            gaps->bytes[lane] == all_bytes(request->access->bytes) ? BC_SIM_DATA : BC_SIM_PADDING_IN_PART;
+        if (bc_sim_habits_of(warp, request->op) & BC_SIM_COPIES_STRUCT)
+            padding = BC_SIM_PADDING;
+        return taint_at(warp, request->op, lane, place, request->where[lane] + first, padding);
+    }
     bc_sim_taint taint = bc_sim_new_taint(warp, request->op, lane, BC_SIM_TOO_EARLY, place.address);
     taint.space = BC_SIM_SHARED;
     taint.copy = gaps->copies[lane];
@@ -109,7 +113,7 @@ static bc_sim_touch *log_touch(bc_sim_block *block, const bc_sim_request *reques
 
 static bool handle_gaps(bc_sim_warp *warp, const bc_sim_request *request, const bc_sim_gaps *gaps) {
     unsigned habits = bc_sim_habits_of(warp, request->op);
-    if (habits & BC_SIM_EXCHANGES && !(habits & BC_SIM_TAKES_TICKET) && !gaps->copies[bc_sim_first_lane(gaps->lanes)])
+    if (habits & BC_SIM_INITIALIZES && !(habits & BC_SIM_TAKES_TICKET) && !gaps->copies[bc_sim_first_lane(gaps->lanes)])
         return true;
     if (!request->is_copy && !(habits & BC_SIM_LOADS)) {
         int lane = bc_sim_first_lane(gaps->lanes);
@@ -158,7 +162,8 @@ bool bc_sim_inspect_bytes(bc_sim_warp *warp, const bc_sim_instruction *op, int l
     bitmap map = bitmap_of(warp->block, place.space, place.region);
     for (const uint8_t *end = host + size; map.bits && host < end; host++, place.address++)
         if (!(bits_at(map, host) & 1))
-            return bc_sim_report_taint(warp, op, lane, taint_at(warp, op, lane, place, host, false), BC_SIM_IN_PRINT);
+            return bc_sim_report_taint(warp, op, lane, taint_at(warp, op, lane, place, host, BC_SIM_DATA),
+                                       BC_SIM_IN_PRINT);
     return true;
 }
 

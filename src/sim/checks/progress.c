@@ -4,8 +4,12 @@
 
 enum { FIRST_LOOK = 20000, ROUNDS_PER_LOOK = 24 };
 
+/* What a poll takes from the budget until memory changes. A spin that counts its laps never repeats a state. */
+enum { PRICE_OF_A_POLL = 250 };
+
 void bc_sim_watch_restart(bc_sim_worker *worker) {
-    worker->watch = (bc_sim_watch){.start = bc_sim_instructions_issued(worker), .next_look = FIRST_LOOK};
+    worker->watch = (bc_sim_watch){
+        .start = bc_sim_instructions_issued(worker), .next_look = FIRST_LOOK, .changes = worker->changes};
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
@@ -56,7 +60,7 @@ static looper find_looper(bc_sim_block *blocks, size_t count) {
     for (bc_sim_block *block = blocks; block < blocks + count; block++)
         for (bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
             for (const bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-                if (path->state == BC_SIM_RESTING && (!found.warp || (!found.polls && warp->last_poll)))
+                if (path->state != BC_SIM_WAITING && (!found.warp || (!found.polls && warp->last_poll)))
                     found = describe_loop(warp, path);
     return found;
 }
@@ -79,7 +83,8 @@ static bc_sim_block *report_deadlock(looper loop) {
 
 static bc_sim_block *report_timeout(looper loop, uint64_t budget) {
     bc_sim_trap(loop.warp, loop.op, loop.lane, BC_SIM_LAUNCH_TIMEOUT,
-                "timeout: no block has finished in %" PRIu64 " warp instructions, so this looks like %s%s; "
+                "timeout: no block has finished within the budget of %" PRIu64
+                " warp instructions, so this looks like %s%s; "
                 "BARECUDA_SIM_BUDGET raises the limit",
                 budget, loop.polls ? "a deadlock" : "an endless loop", hint_for(loop));
     return loop.warp->block;
@@ -89,14 +94,19 @@ bc_sim_block *bc_sim_watch_round(bc_sim_block *blocks, size_t count) {
     bc_sim_worker *worker = blocks->worker;
     bc_sim_watch *watch = &worker->watch;
     uint64_t spent = bc_sim_instructions_issued(worker) - watch->start;
-    if (watch->rounds_left && watch->changes != worker->changes) {
+    if (watch->changes != worker->changes) {
+        watch->changes = worker->changes;
         watch->rounds_left = 0;
+        watch->polls = 0;
     } else if (watch->rounds_left) {
         if (fingerprint(blocks, count) == watch->fingerprint)
             return report_deadlock(find_looper(blocks, count));
         watch->rounds_left--;
     } else if (spent >= watch->next_look) {
-        *watch = (bc_sim_watch){watch->start, 2 * spent, ROUNDS_PER_LOOK, worker->changes, fingerprint(blocks, count)};
+        watch->next_look = 2 * spent;
+        watch->rounds_left = ROUNDS_PER_LOOK;
+        watch->fingerprint = fingerprint(blocks, count);
     }
-    return spent > worker->grid->budget ? report_timeout(find_looper(blocks, count), worker->grid->budget) : NULL;
+    uint64_t budget = worker->grid->budget;
+    return spent + PRICE_OF_A_POLL * watch->polls > budget ? report_timeout(find_looper(blocks, count), budget) : NULL;
 }

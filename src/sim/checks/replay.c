@@ -90,7 +90,7 @@ static bc_sim_taint input_taint(const bc_sim_warp *warp, const bc_sim_instructio
     uint32_t bits = 0;
     for (int i = op->output_count; i < op->operand_count; i++) {
         bc_sim_taint taint = bc_sim_taint_of(warp, op, i, lane);
-        if (taint.bits && (!bits || (found.may_be_padding && !taint.may_be_padding)))
+        if (taint.bits && (!bits || taint.padding < found.padding))
             found = taint;
         bits |= taint.bits;
     }
@@ -155,7 +155,7 @@ static bool replay_results(bc_sim_warp *warp, const bc_sim_instruction *op, uint
                 bc_sim_taint taint = origins[lane];
                 taint.bits =
                     habits & BC_SIM_ROUNDS ? whole_halves(changed.words[i][word][lane]) : changed.words[i][word][lane];
-                taint.may_be_padding &= !(habits & BC_SIM_ROUNDS);
+                taint.padding = habits & BC_SIM_ROUNDS ? BC_SIM_DATA : taint.padding;
                 if (!bc_sim_set_word_taint(warp, op, i, word, lane, taint))
                     return false;
             }
@@ -195,7 +195,8 @@ static bool replay_store(bc_sim_warp *warp, const bc_sim_instruction *op, uint32
     bc_sim_replay *replay = &warp->block->replay;
     for (bc_sim_touch *touch = replay->touches; touch < replay->touches + replay->count; touch++) {
         touch->taint = origins[touch->lane];
-        bool is_padding = touch->taint.may_be_padding && bc_sim_count_lanes(touch->gaps) < touch->size;
+        bool is_padding = touch->taint.padding >=
+                          (bc_sim_count_lanes(touch->gaps) < touch->size ? BC_SIM_PADDING_IN_PART : BC_SIM_PADDING);
         if (touch->gaps && touch->space == BC_SIM_GLOBAL && !is_padding)
             return bc_sim_report_taint(warp, op, touch->lane, touch->taint, BC_SIM_IN_STORE);
         if (touch->gaps && !bc_sim_unwrite(warp->block, touch))
@@ -214,7 +215,7 @@ static bool run_arithmetic(bc_sim_warp *warp, const bc_sim_instruction *op, uint
         int lane = bc_sim_first_lane(left);
         bc_sim_taint taint = input_taint(warp, op, lane);
         taint.bits = in_pairs ? whole_halves(taint.bits) : -(uint32_t)(taint.bits != 0);
-        taint.may_be_padding = false;
+        taint.padding = BC_SIM_DATA;
         for (int i = 0; i < op->output_count; i++)
             if (!bc_sim_set_taint(warp, op, i, lane, taint))
                 return false;

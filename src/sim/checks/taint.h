@@ -14,6 +14,13 @@ typedef enum {
     BC_SIM_ABSENT_LANE, /* shuffled from a lane that took no part */
 } bc_sim_taint_cause;
 
+/* Whether tainted bytes may be a struct's padding, which a kernel may copy. Arithmetic makes them data. */
+typedef enum {
+    BC_SIM_DATA,
+    BC_SIM_PADDING_IN_PART, /* loaded together with written bytes, so they may be stored together with some */
+    BC_SIM_PADDING,
+} bc_sim_padding;
+
 /* One lane of a slot or a predicate. */
 typedef struct {
     uint32_t bits; /* those that are tainted; if none is, the rest means nothing */
@@ -21,8 +28,8 @@ typedef struct {
     uint16_t thread;
     uint8_t cause;
     uint8_t space;
-    bool may_be_padding; /* it was loaded together with written bytes, and has only been moved since */
-    uint64_t address;    /* or the absent lane */
+    uint8_t padding;
+    uint64_t address; /* or the absent lane */
     bc_sim_stamp copy;
 } bc_sim_taint;
 

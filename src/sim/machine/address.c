@@ -66,6 +66,17 @@ static void note_changes(bc_sim_worker *worker, const bc_sim_request *request) {
     }
 }
 
+/* A warp that has looked at a flag ends its turn, so that all who wait for the flag see it before any of them goes on.
+ * Otherwise a late one would also take up what the others released since, and that would hide races. Spinning atomics
+ * are mostly locks, which this would only slow down. */
+static void note_poll(bc_sim_warp *warp, const bc_sim_request *request) {
+    warp->block->worker->watch.polls++;
+    warp->polled = true;
+    warp->last_poll = request->op;
+    if (request->use == BC_SIM_READ || warp->block->launch->cooperative)
+        warp->rank_limit = 0;
+}
+
 static bool observe_one_place(bc_sim_warp *warp, const bc_sim_request *request, bool is_new) {
     bc_sim_block *block = warp->block;
     if (request->space == BC_SIM_PARAM)
@@ -77,10 +88,8 @@ static bool observe_one_place(bc_sim_warp *warp, const bc_sim_request *request, 
     bool signals = request->op->flags & BC_SIM_STRONG_FLAGS;
     if (request->use == BC_SIM_WRITE && (signals || block->worker->watch.rounds_left))
         note_changes(block->worker, request);
-    if (signals && request->op->output_count && bc_sim_habits_of(warp, request->op) & BC_SIM_POLLS) {
-        warp->polled = true;
-        warp->last_poll = request->op;
-    }
+    if (signals && request->op->output_count && bc_sim_habits_of(warp, request->op) & BC_SIM_POLLS)
+        note_poll(warp, request);
     if (block->checked && !bc_sim_inspect(warp, request))
         return false;
     if (!request->is_uncounted)

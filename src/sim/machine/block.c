@@ -162,7 +162,7 @@ static void start_warp(bc_sim_warp *warp) {
     warp->excused[0] = warp->excused[1] = ~warp->present;
     warp->paths[0] = (bc_sim_path){.lanes = warp->alive};
     warp->path_count = 1;
-    warp->polled = warp->may_meet = false;
+    warp->polled = warp->has_paused = warp->may_meet = false;
     warp->seen_changes = UINT64_MAX;
     warp->laps = 0;
     warp->clock = 0;
@@ -192,7 +192,8 @@ void bc_sim_block_start(bc_sim_block *block, uint64_t number) {
 }
 
 static void wake(bc_sim_warp *warp) {
-    warp->last_poll = NULL;
+    if (!warp->polled)
+        warp->last_poll = NULL;
     for (bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         if (path->state != BC_SIM_WAITING) {
             path->state = BC_SIM_READY;
@@ -204,7 +205,7 @@ static void wake(bc_sim_warp *warp) {
 static bool is_resting(const bc_sim_block *block) {
     for (const bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
         for (uint32_t i = 0; i < warp->path_count; i++)
-            if (warp->paths[i].state == BC_SIM_RESTING)
+            if (warp->paths[i].state != BC_SIM_WAITING)
                 return true;
     return false;
 }

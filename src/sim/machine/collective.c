@@ -126,7 +126,7 @@ static bc_sim_taint taint_of_offers(const bc_sim_warp *warp, const bc_sim_instru
         if (!own.bits)
             continue;
         own.bits = op->variant == BALLOT ? all.bits | 1u << lane : UINT32_MAX;
-        own.may_be_padding = false;
+        own.padding = BC_SIM_DATA;
         all = own;
     }
     return all;

@@ -130,7 +130,7 @@ enum { B64 = BC_SIM_SET(U64) };
 
 const bc_sim_opcode bc_sim_mbarrier_opcodes[] = {
     {"mbarrier.init", B64, 0, "au", "shared", .run = initialize, .arch = 80},
-    {"mbarrier.inval", B64, 0, "a", "shared", .run = initialize, .arch = 80},
+    {"mbarrier.inval", B64, 0, "a", ORDERED(initialize), .arch = 80},
     {"mbarrier.arrive", B64, 0, "Ta", ORDERED(arrive), .arch = 80},
     {"mbarrier.arrive", B64, 0, "Tau", ORDERED(arrive), .arch = 90},
     {"mbarrier.arrive.noComplete", B64, 0, "Tau", ORDERED(arrive), .variant = MUST_NOT_COMPLETE, .arch = 80},

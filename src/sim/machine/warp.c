@@ -62,7 +62,10 @@ static bc_sim_path_state state_after_jump(bc_sim_warp *warp, const bc_sim_instru
     bool in_vain = warp->polled && warp->seen_changes == warp->block->worker->changes;
     if (warp->polled)
         warp->seen_changes = warp->block->worker->changes;
-    warp->polled = false;
+    /* A poll that has ended the warp's turn was rest enough, unless other lanes need the warp. */
+    if (in_vain && warp->has_paused && warp->rank_limit == UINT32_MAX)
+        in_vain = false;
+    warp->polled = warp->has_paused = false;
     if (!in_vain && ++warp->laps < LAPS_PER_TURN)
         return BC_SIM_READY;
     warp->laps = 0;
@@ -130,7 +133,7 @@ static void note_work(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t 
 }
 
 /* The simulator's inner loop: runs one path until it splits, waits, rests, or reaches the rank of another. */
-static bool run_path(bc_sim_warp *warp, bc_sim_path path, uint32_t rank_limit) {
+static bool run_path(bc_sim_warp *warp, bc_sim_path path) {
     const bc_sim_kernel *kernel = warp->block->kernel;
     bc_sim_worker *worker = warp->block->worker;
     const uint32_t *predicates = warp->predicates;
@@ -139,7 +142,7 @@ static bool run_path(bc_sim_warp *warp, bc_sim_path path, uint32_t rank_limit) {
     uint64_t threads = 0;
     uint32_t leaving = 0; /* lanes that have become another path, at `op` or its target */
     bool ok = true;
-    while (op->rank < rank_limit) {
+    while (op->rank < warp->rank_limit) {
         if (UNLIKELY(warp->tainted) && !bc_sim_check_control(warp, op, path.lanes))
             return false;
         uint32_t lanes = path.lanes & (predicates[op->guard] ^ op->guard_flip);
@@ -182,11 +185,11 @@ static bool run_path(bc_sim_warp *warp, bc_sim_path path, uint32_t rank_limit) {
     return ok;
 }
 
-/* No path is ready. Unless some rest, they must all be at one barrier. */
+/* The warp's turn is over. If all its paths wait, that must be at one barrier. */
 static bool settle(bc_sim_warp *warp, const bc_sim_instruction *code) {
     const bc_sim_path *end = warp->paths + warp->path_count;
     for (const bc_sim_path *path = warp->paths; path < end; path++)
-        if (path->state == BC_SIM_RESTING)
+        if (path->state != BC_SIM_WAITING)
             return true;
     for (const bc_sim_path *path = warp->paths; path < end; path++)
         if (code[path->pc].kind != BC_SIM_BARRIER)
@@ -200,13 +203,18 @@ bool bc_sim_run_warp(bc_sim_warp *warp) {
         bc_sim_path path = *first;
         *first = warp->paths[--warp->path_count];
         const bc_sim_path *second = first_ready_path(warp, code);
-        if (!run_path(warp, path, second ? code[second->pc].rank : UINT32_MAX)) {
+        warp->rank_limit = second ? code[second->pc].rank : UINT32_MAX;
+        if (!run_path(warp, path)) {
             if (!bc_sim_hold_back_finding(warp->block))
                 return false;
             exit_lanes(warp, path.lanes);
         }
         if (warp->may_meet && !bc_sim_meet(warp))
             return false;
+        if (warp->rank_limit == 0) {
+            warp->has_paused = true;
+            break;
+        }
     }
     warp->ready = false;
     return settle(warp, code);

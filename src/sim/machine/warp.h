@@ -36,7 +36,8 @@ struct bc_sim_warp {
     bc_sim_slot *constants; /* the end of the pool, so that negative slots index it */
     uint32_t *predicates;
     bc_sim_block *block;
-    uint32_t tainted; /* how many slots and predicates have a tainted lane */
+    uint32_t tainted;    /* how many slots and predicates have a tainted lane */
+    uint32_t rank_limit; /* the running path stops there; 0 ends the warp's turn */
     uint32_t first_thread;
     uint32_t present; /* the lanes that the block has threads for */
     uint32_t alive;
@@ -45,9 +46,10 @@ struct bc_sim_warp {
     bool ready;                          /* it has a path to run */
     bool may_meet;                       /* a path has begun to wait for members */
     bool polled;                         /* it has looked at a flag since its last backward branch */
+    bool has_paused;                     /* and that has ended a turn */
     uint32_t laps;                       /* backward branches since it last rested */
     uint64_t seen_changes;               /* the worker's count at its last poll */
-    const bc_sim_instruction *last_poll; /* in this turn, or NULL */
+    const bc_sim_instruction *last_poll; /* in this turn or this lap, or NULL */
     uint32_t path_count;
     bc_sim_path paths[BC_SIM_LANES];
     const bc_sim_instruction *const *meeting; /* each lane's instruction, if they meet at different ones */

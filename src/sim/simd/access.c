@@ -157,6 +157,8 @@ const bc_sim_opcode BC_SIM_VARIANT(bc_sim_access_opcodes)[] = {
     {"st.L2::cache_hint", WORDS, 0, "avd", STORE, .run = store, .exact_widths = true, .arch = 80},
     {"ld.L2::cache_hint", ANY, 0, "Vad", LOAD, .run = load_any, .arch = 80},
     {"st.L2::cache_hint", ANY, 0, "avd", STORE, .run = store_any, .arch = 80},
+    {"ld", WORDS, 0, "Va", "v8 " LOAD, .run = load_any, .arch = 100},
+    {"st", WORDS, 0, "av", "v8 " STORE, .run = store_any, .arch = 100},
     {"ldu", ANY, 0, "Va", "global v2 v4", .run = load_any},
     {0},
 };
