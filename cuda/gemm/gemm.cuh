@@ -28,7 +28,7 @@ class Gemm {
             {a, row_tile * Tile::ROWS, args.rows, args.element_bytes},
             {b, first_column, args.columns, args.element_bytes},
             begin,
-            max(begin, min(begin + share, depth)),
+            min(begin + share, depth),
         };
         main_loop<STAGES>(operands, shared(), product, observe);
     }

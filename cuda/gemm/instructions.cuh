@@ -42,6 +42,30 @@ template <int BYTES> BC_DEVICE void copy_async(SharedAddress to, uint64_t from, 
 #undef BC_COPY_ASYNC
 }
 
+/* The same into registers. With an `if` in place of the predicate, the compiler would move the work of finding `from`
+ * under it, and so into the loop. */
+#define BC_LOAD_IF(type, destination, from, real)                                                                      \
+    "{ .reg .pred real; setp.ne.u32 real, " real ", 0; @real ld.global." type " " destination ", [" from "]; }"
+
+BC_DEVICE void load_or_zero(uint16_t &to, uint64_t from, bool real) {
+    to = 0;
+    asm volatile(BC_LOAD_IF("u16", "%0", "%1", "%2") : "+h"(to) : "l"(from), "r"(uint32_t(real)));
+}
+
+BC_DEVICE void load_or_zero(uint32_t &to, uint64_t from, bool real) {
+    to = 0;
+    asm volatile(BC_LOAD_IF("u32", "%0", "%1", "%2") : "+r"(to) : "l"(from), "r"(uint32_t(real)));
+}
+
+BC_DEVICE void load_or_zero(uint4 &to, uint64_t from, bool real) {
+    to = {};
+    asm volatile(BC_LOAD_IF("v4.u32", "{%0, %1, %2, %3}", "%4", "%5")
+                 : "+r"(to.x), "+r"(to.y), "+r"(to.z), "+r"(to.w)
+                 : "l"(from), "r"(uint32_t(real)));
+}
+
+#undef BC_LOAD_IF
+
 /* Makes one group of the copies that this thread has started since the last call, even if there are none. */
 BC_DEVICE void commit_copies() {
     asm volatile("cp.async.commit_group;" ::: "memory");

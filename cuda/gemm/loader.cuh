@@ -67,8 +67,7 @@ template <class Source, class Panel, int WIDTH> class Loader {
     }
 
     /* Copies need not know what their bits mean. */
-    using Word = std::conditional_t<COPY_BYTES == 2, uint16_t, uint32_t>;
-    using Copy = Pack<Word, COPY_BYTES / sizeof(Word)>;
+    using Copy = std::conditional_t<COPY_BYTES == 2, uint16_t, std::conditional_t<COPY_BYTES == 4, uint32_t, uint4>>;
 
   public:
     static constexpr int STEP = ::STEP<T>, BYTES = Panel::BYTES;
@@ -99,9 +98,7 @@ template <class Source, class Panel, int WIDTH> class Loader {
 
     BC_DEVICE void fetch(Fetched &fetched) const {
         for_each_copy([&](int i, int j, uint32_t) {
-            fetched.copies[i][j] = {};
-            if (source.has(lines[i], alongs[j]))
-                fetched.copies[i][j] = *global<const Copy>(address(i, j));
+            load_or_zero(fetched.copies[i][j], address(i, j), source.has(lines[i], alongs[j]));
         });
     }
 

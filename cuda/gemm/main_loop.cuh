@@ -9,7 +9,7 @@
 template <int STAGES, class Operands, class Product, class Observe>
 BC_DEVICE void main_loop(Operands &operands, SharedAddress memory, Product &product, Observe observe) {
     Ring<Operands, STAGES> ring(operands, memory);
-    /* Filled in place, because nvcc never finishes a loop that carries a nested struct by value. */
+    /* Filled in place, because nvcc hangs on a nested struct that a loop or a branch passes on by value. */
     typename Product::Slice slices[2];
     static_assert(Product::SLICES % 2 == 0, "every step starts in the same registers");
     auto read = [&](int index) {

@@ -30,6 +30,11 @@ static void test_whole_step(void **state) {
     bc_try_whole_step(&rig, &target);
 }
 
+static void test_rounding(void **state) {
+    (void)state;
+    bc_try_rounding(&rig, &target);
+}
+
 static int close_rig(void **state) {
     (void)state;
     bc_rig_close(&rig);
@@ -48,9 +53,11 @@ static bc_case named_random_case(bc_pool *pool, uint32_t seed) {
 }
 
 static int run_cases(bc_pool *pool, const char *pattern) {
+    const struct CMUnitTest f32_tests[] = {{"whole step", test_whole_step, NULL, close_rig, NULL},
+                                           {"unbiased rounding", test_rounding, NULL, close_rig, NULL}};
     int cases = bc_case_count + RANDOM_CASES;
     entry *entries = bc_pool_alloc(pool, (size_t)cases, sizeof *entries);
-    struct CMUnitTest *tests = bc_pool_alloc(pool, (size_t)cases + 1, sizeof *tests);
+    struct CMUnitTest *tests = bc_pool_alloc(pool, (size_t)cases + BC_COUNT(f32_tests), sizeof *tests);
     if (!entries || !tests)
         return 1;
     size_t count = 0;
@@ -62,8 +69,9 @@ static int run_cases(bc_pool *pool, const char *pattern) {
         if (bc_matches(pattern, op_case.name) && bc_case_takes(&op_case, target.type))
             tests[count++] = (struct CMUnitTest){op_case.name, test_case, NULL, close_rig, &entries[i]};
     }
-    if (bc_matches(pattern, "whole step") && target.type == BC_F32)
-        tests[count++] = (struct CMUnitTest){"whole step", test_whole_step, NULL, close_rig, NULL};
+    for (int i = 0; i < BC_COUNT(f32_tests); i++)
+        if (bc_matches(pattern, f32_tests[i].name) && target.type == BC_F32)
+            tests[count++] = f32_tests[i];
     if (count == 0)
         fprintf(stderr, "no case fits '%s'\n", pattern);
     return count == 0 || _cmocka_run_group_tests("ops", tests, count, NULL, NULL) != 0;

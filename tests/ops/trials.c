@@ -176,13 +176,16 @@ static bc_tensor *class_numbers(bc_rig *rig, bc_loss loss) {
     return targets;
 }
 
+static bc_tensor *positive(bc_rig *rig, bc_tensor *tensor) {
+    float *values = bc_rig_bytes(rig, tensor);
+    for (int64_t i = 0; i < tensor->count; i++)
+        values[i] = fabsf(values[i]);
+    return tensor;
+}
+
 /* Whole ones tie with each other and with the outputs. Categorical rows need not add up to 1. */
 static bc_tensor *dense_targets(bc_rig *rig, bc_loss loss, bc_numbers numbers) {
-    bc_tensor *targets = bc_rig_random(rig, numbers, 1, (int64_t)loss.rows * loss.columns);
-    float *values = bc_rig_bytes(rig, targets);
-    for (int64_t i = 0; i < targets->count; i++)
-        values[i] = fabsf(values[i]);
-    return targets;
+    return positive(rig, bc_rig_random(rig, numbers, 1, (int64_t)loss.rows * loss.columns));
 }
 
 static void run_loss(const subject *s, trial t, bool classes) {
@@ -255,6 +258,23 @@ void bc_try_case(bc_rig *rig, const bc_target *target, const bc_case *op_case, u
     } else {
         try_layer(&s);
     }
+}
+
+/* Where every product is positive, errors that lean one way add up. Operands that were cut down to tf32 rather than
+ * rounded would leave the sums short by 2^-10.5 on average, which the slack of a single sum allows. */
+void bc_try_rounding(bc_rig *rig, const bc_target *target) {
+    const bc_geometry shape = {.n = 64, .h = 1, .w = 1, .c = 256, .filters = 64};
+    bc_rig_open(rig, target, "rounding", 1);
+    bc_tensor *x = positive(rig, bc_rig_random(rig, BC_REAL, 3, (int64_t)shape.n * shape.c));
+    bc_tensor *weights = positive(rig, bc_rig_random(rig, BC_REAL, 0.1, (int64_t)shape.filters * shape.c));
+    bc_tensor *y = bc_emit_conv(&rig->program, (bc_conv){bc_case_window(&shape), shape.filters}, x, weights, NULL);
+    bc_rig_check(rig);
+    const float *got = bc_rig_bytes(rig, y);
+    const bc_expected *wanted = rig->mirrors[y - rig->program.tensors].wanted;
+    double error = 0;
+    for (int64_t i = 0; i < y->count; i++)
+        error += got[i] / wanted[i].value - 1;
+    assert_near(error / (double)y->count, 0, 0x1p-14);
 }
 
 static void emit_network(bc_rig *rig) {
