@@ -45,11 +45,11 @@ template <class Source, class Panel, int WIDTH> class Loader {
     }
 
     /* The half that stays is added first, so that the compiler keeps it as an address, and a copy is one instruction
-     * away from it. That needs halves which do not wrap, so the element-wise loader, which takes any layer, does
-     * without. */
+     * away from it. That takes halves which do not wrap, which the element-wise loader cannot count on, and a register
+     * more for each, which Turing cannot spare. */
     BC_DEVICE uint64_t address(int i, int j) const {
         uint32_t line = lines[i].offset, along = alongs[j].offset;
-        if constexpr (WIDTH == 1)
+        if constexpr (WIDTH == 1 || !AMPERE)
             return indexed(source.data, line + along, element_bytes);
         uint64_t fixed = indexed(source.data, Panel::K_ALONG_LINES ? line : along, element_bytes);
         return indexed(fixed, Panel::K_ALONG_LINES ? along : line, element_bytes);
