@@ -65,15 +65,24 @@ static bool parse_site(bc_sim_parser *parser, call *site) {
     return !more || bc_sim_expect_word(lexer, &name);
 }
 
+bool bc_sim_emit_load(bc_sim_parser *parser, bc_sim_operand value, bc_sim_operand address) {
+    return value.form == BC_SIM_UNUSED ||
+           BC_SIM_EMIT(parser, value.wide ? "ld.local.b64" : "ld.local.b32", value, bc_sim_at(address, 0));
+}
+
+bool bc_sim_emit_store(bc_sim_parser *parser, bc_sim_operand address, bc_sim_operand value) {
+    bool wide = value.wide || value.form == BC_SIM_LITERAL;
+    return value.form == BC_SIM_UNUSED ||
+           BC_SIM_EMIT(parser, wide ? "st.local.b64" : "st.local.b32", bc_sim_at(address, 0), value);
+}
+
 static bool store_arguments(bc_sim_parser *parser, const call *site) {
     uint64_t singles = site->callee ? site->callee->single_parameters : 0;
     for (uint32_t i = site->result_count; i < site->count; i++, singles >>= 1) {
-        const passed *item = &site->values[i];
-        bool is_number = item->value.form == BC_SIM_LITERAL;
-        const char *opcode = singles & 1                     ? "st.local.f32"
-                             : is_number || item->value.wide ? "st.local.b64"
-                                                             : "st.local.b32";
-        if (item->value.form != BC_SIM_UNUSED && !BC_SIM_EMIT(parser, opcode, bc_sim_at(item->address, 0), item->value))
+        bc_sim_operand value = site->values[i].value;
+        if (singles & 1)
+            value.literal.bits = bc_sim_literal_as(value.literal, BC_SIM_F32);
+        if (!bc_sim_emit_store(parser, site->values[i].address, value))
             return false;
     }
     return true;
@@ -81,9 +90,7 @@ static bool store_arguments(bc_sim_parser *parser, const call *site) {
 
 static bool load_results(bc_sim_parser *parser, const call *site) {
     for (const passed *item = site->values; item < site->values + site->result_count; item++)
-        if (item->value.form != BC_SIM_UNUSED &&
-            !BC_SIM_EMIT(parser, item->value.wide ? "ld.local.b64" : "ld.local.b32", item->value,
-                         bc_sim_at(item->address, 0)))
+        if (!bc_sim_emit_load(parser, item->value, item->address))
             return false;
     return true;
 }
@@ -117,18 +124,16 @@ static bool emit_transfer(bc_sim_parser *parser, const call *site) {
 
 /* A function that the driver provides is one instruction, between the loads and the store of what is passed. */
 static bool emit_service(bc_sim_parser *parser, const call *site, const bc_sim_opcode *row) {
-    bc_sim_operand registers[BC_SIM_MAX_OPERANDS];
+    bc_sim_operand registers[BC_SIM_MAX_OPERANDS] = {0};
     for (uint32_t i = 0; i < site->count; i++) {
         bool wide = row->operands[i] == 'd' || row->operands[i] == 'D';
         if (!bc_sim_new_register(parser, wide ? BC_SIM_U64 : BC_SIM_U32, &registers[i]))
             return false;
-        if (i >= site->result_count && !BC_SIM_EMIT(parser, wide ? "ld.local.b64" : "ld.local.b32", registers[i],
-                                                    bc_sim_at(site->values[i].address, 0)))
+        if (i >= site->result_count && !bc_sim_emit_load(parser, registers[i], site->values[i].address))
             return false;
     }
     return bc_sim_emit(parser, row->name, registers, (int)site->count) &&
-           (!site->result_count || BC_SIM_EMIT(parser, registers[0].wide ? "st.local.b64" : "st.local.b32",
-                                               bc_sim_at(site->values[0].address, 0), registers[0]));
+           (!site->result_count || bc_sim_emit_store(parser, site->values[0].address, registers[0]));
 }
 
 static bool emit_call(bc_sim_parser *parser, const call *site) {

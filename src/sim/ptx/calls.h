@@ -29,6 +29,10 @@ static inline bc_sim_operand bc_sim_argument_slot(uint32_t position) {
 /* After the opcode, up to the semicolon. */
 bool bc_sim_parse_call(bc_sim_parser *parser);
 
+/* These move a register, or a number, between its slots and the place where a call passes it. Unused ones stay. */
+bool bc_sim_emit_load(bc_sim_parser *parser, bc_sim_operand value, bc_sim_operand address);
+bool bc_sim_emit_store(bc_sim_parser *parser, bc_sim_operand address, bc_sim_operand value);
+
 /* Adds a jump to or from another function, with the operand that it switches on, if any. */
 bool bc_sim_emit_jump(bc_sim_parser *parser, bc_sim_jump jump, const bc_sim_operand *choice);
 

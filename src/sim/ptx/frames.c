@@ -28,9 +28,7 @@ static bool parse_formal(bc_sim_parser *parser, uint32_t position, formal *item)
     item->address.space = BC_SIM_LOCAL;
     symbol->operand = in_register ? item->value : item->address;
     return BC_SIM_EMIT(parser, "mov.u64", item->address, bc_sim_argument_slot(position)) &&
-           (!in_register || position < parser->function->result_count ||
-            BC_SIM_EMIT(parser, item->value.wide ? "ld.local.b64" : "ld.local.b32", item->value,
-                        bc_sim_at(item->address, 0)));
+           (position < parser->function->result_count || bc_sim_emit_load(parser, item->value, item->address));
 }
 
 /* A list of `count` formals, which the outline has counted, and which may be missing if it is empty. */
@@ -58,9 +56,7 @@ static bool parse_header(bc_sim_parser *parser, formal *formals) {
 
 static bool store_results(bc_sim_parser *parser, const formal *formals) {
     for (const formal *item = formals; item < formals + parser->function->result_count; item++)
-        if (item->value.form != BC_SIM_UNUSED &&
-            !BC_SIM_EMIT(parser, item->value.wide ? "st.local.b64" : "st.local.b32", bc_sim_at(item->address, 0),
-                         item->value))
+        if (!bc_sim_emit_store(parser, item->address, item->value))
             return false;
     return true;
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NEWEST_VERSION = 90 };
+enum { NEWEST_VERSION = 93 }; /* of CUDA 13.3 */
 
 static bool parse_version(bc_sim_parser *parser) {
     bc_sim_lexer *lexer = &parser->lexer;
@@ -19,7 +19,7 @@ static bool parse_version(bc_sim_parser *parser) {
     parser->version = (int)(bc_min(major, NEWEST_VERSION) * 10 + minor);
     if (parser->version > NEWEST_VERSION)
         return bc_sim_fail(lexer->fault, BC_SIM_UNSUPPORTED_PTX_VERSION,
-                           "the PTX has version %.*s, and the simulator knows up to %d.%d: use CUDA 13.0 or older",
+                           "the PTX has version %.*s, and the simulator knows up to %d.%d: use an older CUDA toolkit",
                            text.length, text.start, NEWEST_VERSION / 10, NEWEST_VERSION % 10);
     bc_sim_advance(lexer);
     return true;

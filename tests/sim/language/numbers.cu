@@ -1,4 +1,5 @@
 /* Kernels that compute with the toolkit's headers and math library. test_compiled.c works the answers out again. */
+#include <cooperative_groups.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
@@ -35,6 +36,15 @@ KERNEL special_registers(int *out) {
     for (long long start = clock64(); clock64() - start < 100000;)
         ;
     out[threadIdx.x] = __popc(below) + 32 * warp + bytes;
+}
+
+/* A tile of two warps talks through shared memory that the driver sets aside, and the grid through global memory. */
+KERNEL groups(int *out) {
+    namespace cg = cooperative_groups;
+    __shared__ cg::block_tile_memory<64> before_sm_80;
+    int t = threadIdx.x, last = cg::tiled_partition<64>(cg::this_thread_block(before_sm_80)).shfl(3 * t, 63);
+    cg::this_grid().sync();
+    out[t] = last + t;
 }
 
 struct Table {

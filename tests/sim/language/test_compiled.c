@@ -28,7 +28,7 @@ static CUresult run(const char *kernel, void *data, size_t bytes) {
     assert_cuda(cuMemAlloc_v2(&buffer, bytes));
     assert_cuda(cuMemcpyHtoD_v2(buffer, data, bytes));
     assert_cuda(
-        cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, DYNAMIC_SHARED, NULL, (void *[]){&buffer, table}, NULL));
+        cuLaunchCooperativeKernel(function, 1, 1, 1, THREADS, 1, 1, DYNAMIC_SHARED, NULL, (void *[]){&buffer, table}));
     return cuMemcpyDtoH_v2(data, buffer, bytes);
 }
 
@@ -174,6 +174,10 @@ static int special_registers(int t) {
     return t + DYNAMIC_SHARED;
 }
 
+static int groups(int t) {
+    return 3 * (THREADS - 1) + t;
+}
+
 static int big_parameter(int t) {
     return table[THREADS - 1 - t] + 100 * table[t];
 }
@@ -187,6 +191,7 @@ static void intrinsics_give_exact_answers(void **state) {
     check("long_integers", long_integers);
     check("packed_integers", packed_integers);
     check("special_registers", special_registers);
+    check("groups", groups);
     check("big_parameter", big_parameter);
 }
 
