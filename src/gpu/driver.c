@@ -6,7 +6,7 @@
 #define DRIVER_LIBRARY "libcuda.so.1"
 #define SIMULATOR_LIBRARY "libbarecuda-sim.so"
 
-static const char *cure_for(int result) {
+static const char *cure_for(int result, bool simulated) {
     switch (result) {
     case BC_CU_OUT_OF_MEMORY:
         return "the card is out of memory; lower batch_size, or close other programs that use the card";
@@ -42,7 +42,7 @@ static const char *cure_for(int result) {
     case 804:
         return "the driver's library and its kernel module do not match; reboot, or reinstall the driver";
     default:
-        return "check that nvidia-smi works, or use --device cpu";
+        return simulated ? "the next line says why" : "check that nvidia-smi works, or use --device cpu";
     }
 }
 
@@ -53,7 +53,8 @@ bc_status bc_driver_check(const bc_driver *driver, int result, const char *funct
     const char *name = NULL;
     if (driver->cuGetErrorName(result, &name) != BC_CU_SUCCESS || !name)
         name = "an unnamed error";
-    bc_error_set(err, BC_ERR_DEVICE, "%s failed with %s (%d): %s", function, name, result, cure_for(result));
+    bc_error_set(err, BC_ERR_DEVICE, "%s failed with %s (%d): %s", function, name, result,
+                 cure_for(result, detail && detail[0]));
     if (detail && detail[0])
         bc_error_append(err, "\nThe simulator says: %s", detail);
     return BC_ERR_DEVICE;

@@ -142,13 +142,15 @@ static bool check_order(const bc_sim_dag *dag, const bc_sim_touch *earlier, cons
 
 bool bc_sim_dag_run(const bc_sim_dag *dag, bc_sim_context *context, bc_sim_touches *trace) {
     size_t first = trace->count;
+    bool is_chain = true; /* so far, in which case nothing is unordered */
     for (size_t i = 0; i < dag->count; i++) {
         size_t own = trace->count;
+        is_chain = is_chain && (i == 0 || bc_sim_dag_follows(dag, dag->order[i], dag->order[i - 1]));
         if (!bc_sim_work_run(&dag->nodes[dag->order[i]].work, context, trace))
             return false;
         for (size_t later = own; bc_sim.settings.checked && later < trace->count; later++) {
             trace->items[later].position = dag->order[i];
-            for (size_t earlier = first; earlier < own; earlier++)
+            for (size_t earlier = is_chain ? own : first; earlier < own; earlier++)
                 if (!check_order(dag, &trace->items[earlier], &trace->items[later], &context->fault))
                     return false;
         }

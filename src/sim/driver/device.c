@@ -37,17 +37,23 @@ CUresult cuDriverGetVersion(int *version) {
     BC_SIM_CALL(NOTHING, BC_SIM_ANSWER(call, version, BC_SIM_DRIVER_VERSION));
 }
 
-/* These two work even where nothing else may be called, so that the failure there can be named. */
+/* This works even where the lock cannot be had, so that the failure there can be named. */
+static CUresult give_text(const char *function, const char **answer, const char *text) {
+    bc_sim_call call;
+    if (answer)
+        *answer = text;
+    if (!bc_sim_enter(&call, function, BC_SIM_NEEDS_NOTHING) && call.locked)
+        return bc_sim_leave(&call);
+    bc_sim_unlock(&call);
+    return answer && text ? BC_SIM_OK : BC_SIM_INVALID_VALUE;
+}
+
 CUresult cuGetErrorName(CUresult code, const char **name) {
-    if (name)
-        *name = bc_sim_result_name(code);
-    return name && *name ? BC_SIM_OK : BC_SIM_INVALID_VALUE;
+    return give_text(__func__, name, bc_sim_result_name(code));
 }
 
 CUresult cuGetErrorString(CUresult code, const char **text) {
-    if (text)
-        *text = bc_sim_result_text(code);
-    return text && *text ? BC_SIM_OK : BC_SIM_INVALID_VALUE;
+    return give_text(__func__, text, bc_sim_result_text(code));
 }
 
 static const bc_sim_device *described(CUdevice device) {

@@ -89,8 +89,11 @@ static bool make_stream_wait(bc_sim_call *call, CUstream stream_handle, CUevent 
         return BC_SIM_REFUSE(call, INVALID_VALUE, "the event was recorded in a capture that has ended");
     if (stream->capture && event->records)
         return bc_sim_spoil(call, stream->capture, BC_SIM_CAPTURE_ISOLATION, "the event was recorded outside it");
-    return bc_sim_make_ready(call, stream) &&
-           bc_sim_clock_join(&bc_sim_track_of(stream)->clock, &event->moment, &call->fault);
+    if (stream->capture)
+        return bc_sim_check_sound(call, stream->capture);
+    /* The wait takes a place in the track, so that whatever follows the stream's work follows the event too. */
+    return bc_sim_clock_join(&bc_sim_track_of(stream)->clock, &event->moment, &call->fault) &&
+           bc_sim_submit(call, stream, (bc_sim_work){0});
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

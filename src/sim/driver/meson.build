@@ -15,6 +15,7 @@ sim_sources += files(
   'fill.c',
   'function.c',
   'graph.c',
+  'history.c',
   'image.c',
   'launch.c',
   'library.c',

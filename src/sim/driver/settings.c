@@ -117,7 +117,7 @@ static bool hide_devices(bc_sim_settings *settings, bc_sim_fault *fault) {
 bool bc_sim_settings_read(bc_sim_settings *settings, bc_sim_fault *fault) {
     const char *checks = bc_environment("BARECUDA_SIM_CHECKS");
     *settings = (bc_sim_settings){.checked = !checks || strcmp(checks, "all") == 0};
-    if (!settings->checked && strcmp(checks, "fast") != 0)
+    if (checks && !settings->checked && strcmp(checks, "fast") != 0)
         return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "BARECUDA_SIM_CHECKS is '%s'; use all or fast", checks);
     return read_devices(settings, fault) && hide_devices(settings, fault) && bc_sim_isa_choose(&settings->isa, fault);
 }

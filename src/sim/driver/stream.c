@@ -59,6 +59,7 @@ static bool join_tracks(bc_sim_call *call, bc_sim_clock *clock, bool all) {
     for (size_t i = 0; i < bc_sim.timeline.count; i++) {
         const bc_sim_track *track = &bc_sim.timeline.tracks[i];
         if (track->context == call->context && (all || track->blocking) &&
+            bc_sim_clock_at(clock, i) < bc_sim_clock_at(&track->clock, i) &&
             !bc_sim_clock_join(clock, &track->clock, &call->fault))
             return false;
     }
@@ -101,7 +102,8 @@ bool bc_sim_wait(bc_sim_call *call, const bc_sim_clock *moment) {
 
 bool bc_sim_wait_for_context(bc_sim_call *call) {
     bc_sim_clock end = {0};
-    bool waited = join_tracks(call, &end, true) && bc_sim_wait(call, &end);
+    bool waited = bc_sim_clock_join(&end, &bc_sim.timeline.known, &call->fault) && join_tracks(call, &end, true) &&
+                  bc_sim_wait(call, &end);
     bc_sim_clock_clear(&end);
     return waited;
 }

@@ -4,13 +4,10 @@
 
 #include <string.h>
 
-enum {
-    MAX_QUEUED = 1024, /* a card's queues are finite too: past this, the oldest work runs */
-    REPEAT_WINDOW = 256,
-};
+enum { MAX_QUEUED = 1024 }; /* a card's queues are finite too: past this, the oldest work runs */
 
 static bool is_spare(const bc_sim_timeline *timeline, const bc_sim_track *track) {
-    return !track->open && !track->history.count && bc_sim_clock_includes(&timeline->known, &track->clock);
+    return !track->open && !track->history.touches.count && bc_sim_clock_includes(&timeline->known, &track->clock);
 }
 
 /* A track that is used again goes on counting, so that old clocks stay true. */
@@ -32,33 +29,12 @@ static const bc_sim_queued *head_of(const bc_sim_track *track) {
 static bool check_against(const bc_sim_track *other, uint64_t waited_for, const bc_sim_track *track,
                           const bc_sim_touch *touch) {
     bc_sim_clash clash;
-    for (size_t i = other->history.count; i-- > 0 && other->history.items[i].position > waited_for;) {
-        const bc_sim_touch *earlier = &other->history.items[i];
-        if (bc_sim_touches_clash(earlier, touch, &clash))
-            return bc_sim_fail(&track->context->fault, BC_SIM_LAUNCH_FAILED,
-                               "a race between streams, with a wait missing: %s on %s %s and %s on %s %s %s; order "
-                               "them with cuEventRecord and cuStreamWaitEvent, or synchronize between them",
-                               earlier->who, other->name, bc_sim_use_verb(clash.uses[0]), touch->who, track->name,
-                               bc_sim_use_verb(clash.uses[1]), bc_sim_place(clash.address).text);
-    }
-    return true;
-}
-
-/* Whatever races with some work also races with a later repeat of it, so a loop keeps the history short. */
-static bool remember(bc_sim_track *track, bc_sim_touch *touch) {
-    bc_sim_touches *history = &track->history;
-    for (size_t i = history->count; i-- > 0 && history->count - i <= REPEAT_WINDOW;) {
-        if (bc_sim_touches_equal(&history->items[i], touch)) {
-            bc_sim_touches_remove(history, i, 1);
-            break;
-        }
-    }
-    bc_sim_touch *kept = BC_SIM_APPEND(history->items, history->count, &track->context->fault);
-    if (kept) {
-        *kept = *touch;
-        memset(touch->bytes, 0, sizeof touch->bytes);
-    }
-    return kept != NULL;
+    const bc_sim_touch *earlier = bc_sim_history_find(&other->history, waited_for, touch, &clash);
+    return !earlier || bc_sim_fail(&track->context->fault, BC_SIM_LAUNCH_FAILED,
+                                   "a race between streams, with a wait missing: %s on %s %s and %s on %s %s %s; order "
+                                   "them with cuEventRecord and cuStreamWaitEvent, or synchronize between them",
+                                   earlier->who, other->name, bc_sim_use_verb(clash.uses[0]), touch->who, track->name,
+                                   bc_sim_use_verb(clash.uses[1]), bc_sim_place(clash.address).text);
 }
 
 static void run_and_check(bc_sim_timeline *timeline, size_t own, const bc_sim_queued *item, uint64_t position) {
@@ -70,7 +46,7 @@ static void run_and_check(bc_sim_timeline *timeline, size_t own, const bc_sim_qu
             clean = other == own || check_against(&timeline->tracks[other], bc_sim_clock_at(&item->after, other), track,
                                                   &trace.items[i]);
         trace.items[i].position = position;
-        clean = clean && remember(track, &trace.items[i]);
+        clean = clean && bc_sim_history_add(&track->history, &trace.items[i], &track->context->fault);
     }
     bc_sim_touches_free(&trace);
 }
@@ -123,16 +99,13 @@ bool bc_sim_timeline_run(bc_sim_timeline *timeline, const bc_sim_clock *moment, 
 /* Work can be forgotten once everything still to come, queued or not, is known to follow it. */
 static void prune_history(bc_sim_timeline *timeline, size_t own) {
     uint64_t settled = bc_sim_clock_at(&timeline->known, own);
-    bc_sim_touches *history = &timeline->tracks[own].history;
-    for (size_t other = 0; history->count && other < timeline->count; other++) {
+    bc_sim_history *history = &timeline->tracks[own].history;
+    for (size_t other = 0; history->touches.count && other < timeline->count; other++) {
         const bc_sim_queued *head = head_of(&timeline->tracks[other]);
         if (head && bc_sim_clock_at(&head->after, own) < settled)
             settled = bc_sim_clock_at(&head->after, own);
     }
-    size_t count = 0;
-    while (count < history->count && history->items[count].position <= settled)
-        count++;
-    bc_sim_touches_remove(history, 0, count);
+    bc_sim_history_drop(history, settled);
 }
 
 bool bc_sim_timeline_wait(bc_sim_timeline *timeline, const bc_sim_clock *moment, bc_sim_fault *fault) {
@@ -175,7 +148,7 @@ bool bc_sim_timeline_push(bc_sim_timeline *timeline, size_t own, bc_sim_work wor
 void bc_sim_timeline_leave(bc_sim_timeline *timeline, const bc_sim_context *context) {
     for (size_t i = 0; i < timeline->count; i++) {
         if (timeline->tracks[i].context == context) {
-            bc_sim_touches_free(&timeline->tracks[i].history);
+            bc_sim_history_drop(&timeline->tracks[i].history, UINT64_MAX);
             timeline->tracks[i].context = NULL;
         }
     }

@@ -7,6 +7,7 @@
  * Nothing runs until the host waits. */
 #pragma once
 
+#include "sim/driver/history.h"
 #include "sim/driver/watch.h"
 
 typedef struct {
@@ -22,8 +23,8 @@ typedef struct {
     bool blocking; /* ordered with its context's legacy stream */
     bc_sim_queued *queue;
     size_t count, next;
-    bc_sim_clock clock;     /* the moment at which it will be idle */
-    bc_sim_touches history; /* of finished work that other tracks may still race with */
+    bc_sim_clock clock; /* the moment at which it will be idle */
+    bc_sim_history history;
 } bc_sim_track;
 
 typedef struct {

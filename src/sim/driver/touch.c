@@ -10,7 +10,8 @@ bool bc_sim_ranges_add(bc_sim_ranges *ranges, uint64_t begin, uint64_t bytes, bc
             return false;
         last->begin = begin;
     }
-    last->end = begin + bytes;
+    if (last->end < begin + bytes)
+        last->end = begin + bytes;
     return true;
 }
 
@@ -18,13 +19,25 @@ bool bc_sim_ranges_equal(const bc_sim_ranges *a, const bc_sim_ranges *b) {
     return a->count == b->count && (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
 }
 
+/* The first range from `low` on that ends after the address. */
+static size_t skip_to(const bc_sim_ranges *ranges, size_t low, uint64_t address) {
+    for (size_t high = ranges->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (ranges->items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 bool bc_sim_ranges_meet(const bc_sim_ranges *a, const bc_sim_ranges *b, uint64_t *address) {
     for (size_t i = 0, k = 0; i < a->count && k < b->count;) {
         bc_sim_range x = a->items[i], y = b->items[k];
         if (x.end <= y.begin) {
-            i++;
+            i = skip_to(a, i + 1, y.begin);
         } else if (y.end <= x.begin) {
-            k++;
+            k = skip_to(b, k + 1, x.begin);
         } else {
             *address = x.begin > y.begin ? x.begin : y.begin;
             return true;
@@ -51,6 +64,28 @@ bool bc_sim_touches_clash(const bc_sim_touch *a, const bc_sim_touch *b, bc_sim_c
 bool bc_sim_touches_equal(const bc_sim_touch *a, const bc_sim_touch *b) {
     for (int use = 0; use < BC_SIM_USES; use++)
         if (!bc_sim_ranges_equal(&a->bytes[use], &b->bytes[use]))
+            return false;
+    return true;
+}
+
+static bool merge(bc_sim_ranges *a, const bc_sim_ranges *b, bc_sim_fault *fault) {
+    bc_sim_ranges both = {0};
+    for (size_t i = 0, k = 0; i < a->count || k < b->count;) {
+        bool from_a = k == b->count || (i < a->count && a->items[i].begin < b->items[k].begin);
+        bc_sim_range next = from_a ? a->items[i++] : b->items[k++];
+        if (!bc_sim_ranges_add(&both, next.begin, next.end - next.begin, fault)) {
+            bc_free(both.items);
+            return false;
+        }
+    }
+    bc_free(a->items);
+    *a = both;
+    return true;
+}
+
+bool bc_sim_touch_merge(bc_sim_touch *touch, const bc_sim_touch *other, bc_sim_fault *fault) {
+    for (int use = 0; use < BC_SIM_USES; use++)
+        if (other->bytes[use].count && !merge(&touch->bytes[use], &other->bytes[use], fault))
             return false;
     return true;
 }

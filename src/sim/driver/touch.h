@@ -19,7 +19,7 @@ typedef struct {
     bc_sim_use uses[2];
 } bc_sim_clash;
 
-/* Ranges must be added in rising order. */
+/* Ranges must be added in the order of their starts. */
 bool bc_sim_ranges_add(bc_sim_ranges *ranges, uint64_t begin, uint64_t bytes, bc_sim_fault *fault);
 bool bc_sim_ranges_equal(const bc_sim_ranges *a, const bc_sim_ranges *b);
 /* Gives the lowest address that is in both. */
@@ -28,6 +28,9 @@ bool bc_sim_ranges_meet(const bc_sim_ranges *a, const bc_sim_ranges *b, uint64_t
 /* Reads do not clash with reads, nor atomic updates with each other. */
 bool bc_sim_touches_clash(const bc_sim_touch *a, const bc_sim_touch *b, bc_sim_clash *clash);
 bool bc_sim_touches_equal(const bc_sim_touch *a, const bc_sim_touch *b);
+
+/* Adds the other's bytes to the touch. */
+bool bc_sim_touch_merge(bc_sim_touch *touch, const bc_sim_touch *other, bc_sim_fault *fault);
 
 /* "reads", "writes" and the like. */
 const char *bc_sim_use_verb(bc_sim_use use);

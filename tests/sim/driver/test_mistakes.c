@@ -101,6 +101,16 @@ static CUresult share_a_word_between_streams(bool bug) {
     return cuCtxSynchronize();
 }
 
+static CUresult reach_far_back_into_another_streams_work(bool bug) {
+    enum { COUNT = 1000 };
+    CUdeviceptr bytes;
+    TRY(cuMemAlloc_v2(&bytes, 2 * COUNT));
+    for (int i = 0; i < COUNT; i++)
+        TRY(cuMemsetD8Async(bytes + 2 * (i * 7 % COUNT), 0, 1, first));
+    TRY(cuMemsetD8Async(bytes + (bug ? 14 : 15), 0, 1, second));
+    return cuCtxSynchronize();
+}
+
 static CUresult skip_a_link_in_a_chain_of_streams(bool bug) {
     CUstream third;
     TRY(cuStreamCreate(&third, NON_BLOCKING));
@@ -127,6 +137,15 @@ static CUresult trust_a_blocking_fill(bool bug) {
     TRY(cuMemsetD32_v2(word, 2, 1));
     TRY(launch(stream));
     return cuStreamSynchronize(stream);
+}
+
+/* The legacy stream follows a blocking stream even when all that it holds is a wait. */
+static CUresult order_the_legacy_stream_through_another(bool bug) {
+    CUstream stream;
+    TRY(cuStreamCreate(&stream, bug ? NON_BLOCKING : 0));
+    TRY(launch(first));
+    order(first, stream);
+    return cuMemcpyDtoH_v2(pinned, word, 4);
 }
 
 static CUresult mix_atomics_with_a_store(bool bug) {
@@ -290,9 +309,11 @@ static const struct host_mistake {
      {"cuMemsetD8Async on non-blocking stream 2 writes", "7 bytes into"}},
     {CASE(wait_for_an_event_recorded_too_early), 719, {"a wait missing", "0 bytes into"}},
     {CASE(share_a_word_between_streams), 719, {"a wait missing", "0 bytes into"}},
+    {CASE(reach_far_back_into_another_streams_work), 719, {"a wait missing", "14 bytes into"}},
     {CASE(skip_a_link_in_a_chain_of_streams), 719, {"stream 1", "stream 2"}},
     {CASE(trust_a_blocking_upload), 719, {"cuMemcpyHtoD_v2 on the legacy stream writes", "kernel probe"}},
     {CASE(trust_a_blocking_fill), 719, {"cuMemsetD32_v2 on the legacy stream writes", "kernel probe"}},
+    {CASE(order_the_legacy_stream_through_another), 719, {"kernel probe", "on the legacy stream reads"}},
     {CASE(mix_atomics_with_a_store), 719, {"a wait missing", "atomically updates"}},
     {CASE(use_another_streams_allocation), 719, {"cuMemAllocAsync on", "cuMemsetD32Async on"}},
     {CASE(use_memory_after_its_free_in_the_stream), 700, {"kernel probe", "freed allocation"}},
