@@ -73,7 +73,8 @@ BC_SIM_INLINE pairs exponents_of(bc_sim_element type, words bits) {
     pairs magnitude = (pairs)bits & 0x7FFF, field = magnitude & FIELD_BITS;
     if (type == BC_SIM_ELEMENT_f16)
         field = (larger_pairs(magnitude, (pairs){0} + F16_LEAST_NORMAL) >> 3 & FIELD_BITS) + FIELD(-15);
-    return ((field - (FIELD(0) / 2 + FIELD_OF_ZERO)) & (magnitude > 0)) + FIELD_OF_ZERO;
+    unsigned_pairs above_zero = (unsigned_pairs)field + (uint16_t)(-FIELD(0) / 2 - FIELD_OF_ZERO);
+    return (pairs)((above_zero & (unsigned_pairs)(magnitude > 0)) + (uint16_t)FIELD_OF_ZERO);
 }
 
 /* A register of factors, word by word. The values are those of the low halves and then of the high ones, except that
@@ -154,7 +155,7 @@ BC_SIM_INLINE floats b_values(method how, const factors *b, int part, int k) {
 BC_SIM_INLINE pairs product_exponents(const factors *a, const factors *b, int row, int part, int word) {
     typedef uint32_t __attribute__((may_alias)) pair;
     words of_a = (words){0} + ((const pair *)a[word / 4].exponents)[4 * row + word % 4];
-    return (pairs)of_a + b[word / 4].exponents[word % 4 * PER_ROW + part];
+    return (pairs)((unsigned_pairs)of_a + (unsigned_pairs)b[word / 4].exponents[word % 4 * PER_ROW + part]);
 }
 
 /* The conversion rounds to nearest. Clearing the highest of the bits that it drops makes that toward zero. */
