@@ -13,10 +13,10 @@ enum { NEARBY = 64, MOST_STEPS = 4096, MOST_CARRIERS = 16 };
 enum { NEAR_BYTES = 32 };
 
 static bool has_opcode(const bc_sim_instruction *op, const char *list) {
-    size_t length = strcspn(op->text, ". \t\n;");
+    size_t length = strcspn(op->opcode, ". \t\n;");
     for (const char *word = list; *word; word += strspn(word, " ")) {
         size_t own = strcspn(word, " ");
-        if (own == length && memcmp(word, op->text, length) == 0)
+        if (own == length && memcmp(word, op->opcode, length) == 0)
             return true;
         word += own;
     }
@@ -29,7 +29,12 @@ static int32_t name_of(const bc_sim_instruction *op, int operand) {
     return op->types[operand] == BC_SIM_PRED ? -index : index >= BC_SIM_FIRST_REGISTER ? index : 0;
 }
 
-/* The registers that hold something made from a load's result. */
+/* Stands for the memory at an address as it is written, so that a flag can be followed through a variable. */
+static int32_t name_of_memory(const bc_sim_instruction *op) {
+    return 1 << 30 | (op->operands[op->output_count] & 0x7FFF) << 15 | (op->offset & 0x7FFF);
+}
+
+/* The registers and variables that hold something made from a load's result. */
 typedef struct {
     int32_t names[MOST_CARRIERS];
     int count;
@@ -49,14 +54,28 @@ static bool reads_any(const bc_sim_instruction *op, const carriers *set) {
     return false;
 }
 
+static void add_carrier(carriers *set, int32_t name) {
+    if (name && position_in(set, name) < 0 && set->count < MOST_CARRIERS)
+        set->names[set->count++] = name;
+}
+
 static void set_outputs(carriers *set, const bc_sim_instruction *op, bool carry) {
     for (int i = 0; i < op->output_count; i++) {
         int position = position_in(set, name_of(op, i));
-        if (carry && position < 0 && name_of(op, i) && set->count < MOST_CARRIERS)
-            set->names[set->count++] = name_of(op, i);
-        else if (!carry && position >= 0 && op->guard == BC_SIM_TRUE)
+        if (carry)
+            add_carrier(set, name_of(op, i));
+        else if (position >= 0 && op->guard == BC_SIM_TRUE)
             set->names[position] = set->names[--set->count];
     }
+}
+
+/* Only what is stored to a plain scalar is followed, as the elements of an array are data. */
+static void follow_memory(carriers *set, const bc_sim_instruction *op, bool reads) {
+    bool is_scalar = op->space != BC_SIM_SHARED || op->operands[op->output_count] < 0;
+    if (op->output_count)
+        set_outputs(set, op, position_in(set, name_of_memory(op)) >= 0);
+    else if (reads && is_scalar && op->space != BC_SIM_GLOBAL && !(op->flags & BC_SIM_STRONG_FLAGS))
+        add_carrier(set, name_of_memory(op));
 }
 
 static bool decides_branch(const bc_sim_kernel *kernel, size_t pc, carriers set, int reach, int *steps) {
@@ -65,7 +84,10 @@ static bool decides_branch(const bc_sim_kernel *kernel, size_t pc, carriers set,
         bool reads = reads_any(op, &set);
         if (bc_sim_jumps(op) && (reads || position_in(&set, -(int32_t)op->guard) >= 0))
             return true;
-        set_outputs(&set, op, reads && op->category != BC_SIM_CATEGORY_MEMORY);
+        if (op->category == BC_SIM_CATEGORY_MEMORY)
+            follow_memory(&set, op, reads);
+        else
+            set_outputs(&set, op, reads);
         for (uint32_t i = 0; bc_sim_jumps(op) && i < op->target_count; i++)
             if (decides_branch(kernel, kernel->targets[op->offset + i], set, reach, steps))
                 return true;
@@ -90,8 +112,8 @@ static bool copies_struct(const bc_sim_kernel *kernel, const bc_sim_instruction 
         return false;
     int64_t pc = load - kernel->code, end = bc_min(pc + NEARBY, (int64_t)kernel->length);
     for (const bc_sim_instruction *op = kernel->code + bc_max(0, pc - NEARBY); op < kernel->code + end; op++)
-        if (op->category == BC_SIM_CATEGORY_MEMORY && op->output_count && bc_sim_type_bits(op->type) > 8 &&
-            op->operands[op->output_count] == load->operands[load->output_count] &&
+        if (op->category == BC_SIM_CATEGORY_MEMORY && op->space == load->space && op->output_count &&
+            bc_sim_type_bits(op->type) > 8 && op->operands[op->output_count] == load->operands[load->output_count] &&
             llabs((long long)op->offset - load->offset) <= NEAR_BYTES)
             return true;
     return false;

@@ -135,11 +135,15 @@ void bc_sim_order_sync_lanes(bc_sim_warp *warp, uint32_t lanes) {
         for (uint32_t left = lanes; left; left &= left - 1)
             memcpy(warp->order.met[bc_sim_first_lane(left)], times, sizeof times);
     }
-    if (warp->block->order.has_outlooks) {
-        bc_sim_outlook pool = {0};
-        pool_outlooks(warp, lanes, &pool);
-        share_outlook(warp, lanes, &pool);
-    }
+    bc_sim_order_compare_notes(warp, lanes);
+}
+
+void bc_sim_order_compare_notes(bc_sim_warp *warp, uint32_t lanes) {
+    if (!warp->block->order.has_outlooks)
+        return;
+    bc_sim_outlook pool = {0};
+    pool_outlooks(warp, lanes, &pool);
+    share_outlook(warp, lanes, &pool);
 }
 
 void bc_sim_order_converge(bc_sim_warp *warp, uint32_t lanes) {

@@ -105,6 +105,9 @@ void bc_sim_order_sync_block(bc_sim_block *block);
 void bc_sim_order_sync_lanes(bc_sim_warp *warp, uint32_t lanes);
 void bc_sim_order_converge(bc_sim_warp *warp, uint32_t lanes);
 
+/* What one lane has acquired, a shuffle or a vote passes to the others: one lane often polls for its warp. */
+void bc_sim_order_compare_notes(bc_sim_warp *warp, uint32_t lanes);
+
 /* The two halves of a barrier for a part of the block. */
 void bc_sim_order_arrive(bc_sim_warp *warp, bc_sim_outlook *barrier);
 void bc_sim_order_depart(bc_sim_warp *warp, const bc_sim_outlook *barrier);

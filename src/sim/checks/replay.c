@@ -164,7 +164,7 @@ static bool replay_results(bc_sim_warp *warp, const bc_sim_instruction *op, uint
     return true;
 }
 
-/* Finds the gaps of each logged store, and leaves memory as the real run did. */
+/* Finds the tainted bits of each logged store, and leaves memory as the real run did. */
 static bool try_stores(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     bc_sim_replay *replay = &warp->block->replay;
     bc_sim_touch *end = replay->touches + replay->count;
@@ -178,12 +178,24 @@ static bool try_stores(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t
             return false;
         for (bc_sim_touch *touch = replay->touches; touch < end; touch++)
             for (uint32_t i = 0; i < touch->size; i++)
-                touch->gaps |= (uint32_t)(touch->host[i] != touch->bytes[i]) << i;
+                touch->changed[i] |= touch->host[i] ^ touch->bytes[i];
     }
     restore(warp, op, &real);
     for (bc_sim_touch *touch = replay->touches; touch < end; touch++)
         memcpy(touch->host, touch->bytes, touch->size);
     return true;
+}
+
+/* A byte that was loaded, had a bit-field set and goes back to its place counts as written. */
+static uint32_t gaps_of_store(const bc_sim_warp *warp, const bc_sim_touch *store) {
+    const bc_sim_taint *taint = &store->taint;
+    uint64_t window = taint->space == BC_SIM_GLOBAL ? 0 : (uint64_t)taint->space << 32;
+    uintptr_t source = (uintptr_t)bc_sim_peek(warp, store->lane, window + taint->address, 1);
+    bool goes_back = taint->cause == BC_SIM_UNWRITTEN && source - (uintptr_t)store->host < store->size;
+    uint32_t gaps = 0;
+    for (uint32_t i = 0; i < store->size; i++)
+        gaps |= (uint32_t)(goes_back ? store->changed[i] == 0xFF : store->changed[i] != 0) << i;
+    return gaps;
 }
 
 /* Shared and local memory take tainted data and become unwritten. Global memory takes only a struct's padding. */
@@ -195,6 +207,7 @@ static bool replay_store(bc_sim_warp *warp, const bc_sim_instruction *op, uint32
     bc_sim_replay *replay = &warp->block->replay;
     for (bc_sim_touch *touch = replay->touches; touch < replay->touches + replay->count; touch++) {
         touch->taint = origins[touch->lane];
+        touch->gaps = gaps_of_store(warp, touch);
         bool is_padding = touch->taint.padding >=
                           (bc_sim_count_lanes(touch->gaps) < touch->size ? BC_SIM_PADDING_IN_PART : BC_SIM_PADDING);
         if (touch->gaps && touch->space == BC_SIM_GLOBAL && !is_padding)

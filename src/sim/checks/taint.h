@@ -48,7 +48,8 @@ typedef struct {
     const bc_sim_region *region;
     uint32_t gaps; /* a bit for each tainted byte */
     bc_sim_taint taint;
-    uint8_t bytes[32];
+    uint8_t bytes[32];   /* what a trial loads, or what the store really wrote */
+    uint8_t changed[32]; /* the bits that a store wrote otherwise in a trial */
 } bc_sim_touch;
 
 /* See checks/replay.c. */

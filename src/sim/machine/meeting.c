@@ -19,6 +19,7 @@ bool bc_sim_run_group(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t 
     if ((gone && !bc_sim_check_exits(warp, op, lanes, warp, gone)) || !op->run(warp, op, lanes))
         return false;
     bc_sim_order_converge(warp, lanes);
+    bc_sim_order_compare_notes(warp, lanes);
     return true;
 }
 

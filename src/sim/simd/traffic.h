@@ -14,10 +14,17 @@ BC_SIM_INLINE uint32_t bc_sim_heads_of_runs(const uint32_t *addresses, int shift
     return lanes & ~(bc_sim_collect(repeats) & lanes << 1);
 }
 
-/* Zero unless the lanes' sectors rise. `addresses` has their low words, and one more word before the first. */
+/* Zero unless the lanes' sectors rise. `addresses` has their low words, and a zero before the first. */
 BC_SIM_INLINE uint32_t bc_sim_rising_sectors(const uint32_t *addresses, uint32_t lanes) {
     bc_sim_slot sectors;
     uint32_t heads = bc_sim_heads_of_runs(addresses, BC_SIM_SECTOR_SHIFT, lanes, sectors), next = 0;
+    if (lanes == BC_SIM_ALL_LANES) {
+        uint32_t falls = 0;
+        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+            falls |= addresses[lane] < addresses[lane - 1];
+        if (!falls)
+            return bc_sim_count_lanes(heads);
+    }
     for (uint32_t left = heads; left; left &= left - 1) {
         if (sectors[bc_sim_first_lane(left)] < next)
             return 0;

@@ -1,9 +1,5 @@
 /* Bugs planted in kernels, each beside its fix, and PTX that must be refused. */
-#include "sim/rig.h"
-
-#include "base/text.h"
-
-#include <string.h>
+#include "sim/machine/planted.h"
 
 #define MMA                                                                                                            \
     "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%r0,%r1,%r2,%r3}, {%t,%t,%t,%t}, {%t,%t}, {%t,%t,%t,%t};"
@@ -12,14 +8,7 @@
 enum { ADDRESS = BC_SIM_ILLEGAL_ADDRESS, MISALIGNED = BC_SIM_MISALIGNED_ADDRESS };
 enum { INSTRUCTION = BC_SIM_ILLEGAL_INSTRUCTION, FAILED = BC_SIM_LAUNCH_FAILED };
 
-/* The body has a hole, `?`, which takes the bug and then the fix. There are 64 threads, a buffer of 260 bytes and 64
- * bytes of dynamic shared memory. */
-static const struct {
-    const char *body, *bug, *fix;
-    int code;
-    const char *message;
-    const char *arch;
-} planted[] = {
+static const bc_planted_bug planted[] = {
     {"st.global.u32 [%mine+?], 1;", "8", "4", ADDRESS,
      .message = "thread (63, 0, 0), PTX line 5 `st.global.u32 [%mine+8], 1`: illegal write of 4 bytes at global"},
     {"ld.global.u8 %r0, [%data+?];", "260", "259", ADDRESS, .message = "0 bytes past the end of the allocation of 260"},
@@ -47,7 +36,7 @@ static const struct {
     {"cp.async.ca.shared.global [tile], [%data], 4, ?;", "8", "4", INSTRUCTION, .message = "cannot read 8"},
     {"cp.async.?.shared.global [tile], [%data], 8;", "cg", "ca", INSTRUCTION, .message = "copies 16 bytes"},
     {"mov.u32 %r1, tile+?;" LDMATRIX, "8", "16", MISALIGNED, .message = "misaligned read of 16"},
-    {"mad.lo.u32 %r1, %laneid, ?, tile;" LDMATRIX, "64", "32", ADDRESS, "thread (16, 0, 0)", "sm_75"},
+    {"mad.lo.u32 %r1, %laneid, ?, tile;" LDMATRIX, "64", "32", ADDRESS, "thread (16, 0, 0)", .arch = "sm_75"},
     {"setp.ge.u32 %p0, %t, ?; @%p0 exit; mov.u32 %r1, tile;" LDMATRIX, "48", "32", INSTRUCTION,
      .message = "lanes 0xffff0000 are missing"},
     {"setp.ge.u32 %p0, %t, ?; @%p0 bra skip;" MMA "skip: bar.sync 0;", "31", "32", INSTRUCTION,
@@ -59,29 +48,29 @@ static const struct {
     {"setp.lt.u32 %p0, %laneid, 16; @%p0 shfl.sync.bfly.b32 %r0, %t, 1, 31, ?; bar.sync 0;", "-1", "0xFFFF", FAILED,
      .message = "deadlock: lanes 0xffff0000 never arrive"},
     {"vote.sync.any.pred %p0, 1, ?;", "-2", "-1", INSTRUCTION, .message = "lane 0 is not in its own mask"},
+    {"setp.ge.u32 %p0, %t, ?; @%p0 bra past; bar.sync 0; past: st.u32 [%mine], 1;", "40", "64", FAILED,
+     .message = "divergent barrier: lanes 0xffffff00 of warp 1 never come here"},
+    {"setp.ge.u32 %p0, %t, 40; @%p0 bra ?; bar.sync 0; past: st.u32 [%mine], 1; end:", "past", "end", FAILED,
+     .message = "thread (40, 0, 0) goes on to PTX line 5 `st.u32 [%mine], 1`"},
+    {"setp.ge.u32 %p0, %laneid, 16; @%p0 bra past; shfl.sync.bfly.b32 %r0, %t, 1, 31, ?; past: st.u32 [%mine], 1;",
+     "-1", "0xFFFF", FAILED, .message = "lanes of the mask are missing: lanes 0xffff0000"},
+    {"setp.lt.u32 %p0, %laneid, 16; selp.b32 %r0, -1, ?, %p0; bar.warp.sync %r0;", "-2", "-1", FAILED,
+     .message = "waits with another mask"},
+    {"setp.lt.u32 %p0, %t, 5; @%p0 bra other; ? 0; exit; other: barrier.sync 0;", "bar.sync", "barrier.sync", FAILED,
+     .message = "divergent barrier"},
+    {"shr.u32 %r0, %t, ?; bar.sync %r0;", "5", "6", FAILED, .message = "warp 1 waits at another barrier"},
+    {"bar.sync ?;", "16", "15", INSTRUCTION, .message = "barriers go from 0 to 15"},
+    {"bar.sync 1, ?;", "48", "32", INSTRUCTION, .message = "count whole warps"},
+    {"bar.arrive 1, 96; bar.arrive ?, 96;", "1", "2", FAILED, .message = "arrives a second time"},
+    {".local .u32 cell; st.local.u32 [cell], 0; mov.u64 %d0, cell; cvta.local.u64 %d0, %d0; red.add.u32 [?], 1;", "%d0",
+     "%data", BC_SIM_INVALID_ADDRESS_SPACE, .message = "this one is local"},
     {"table: .branchtargets a, a; brx.idx ?, table; a:", "2", "1", INSTRUCTION, .message = "target 2 of 2"},
     {"setp.eq.u32 %p0, %t, ?; @%p0 trap;", "63", "64", FAILED, .message = "trapped"},
 };
 
-static CUresult run_filled(const char *body, const char *filling) {
-    bc_buffer text = {0};
-    int hole = (int)strcspn(body, "?");
-    bc_buffer_format(&text, "%.*s%s%s", hole, body, filling, body + hole + 1);
-    uint32_t words[65] = {0};
-    CUresult result = bc_rig_run(text.data, (bc_rig_shape){1, 64, 64}, words, sizeof words);
-    bc_buffer_free(&text);
-    return result;
-}
-
 static void each_bug_faults_and_its_fix_runs(void **state) {
     (void)state;
-    for (int level = 1; level < BC_RIG_SIMD_LEVELS; level++) {
-        for (int i = 0; i < BC_COUNT(planted); i++) {
-            bc_rig_open(planted[i].arch, bc_rig_simd[level]);
-            assert_cuda(run_filled(planted[i].body, planted[i].fix));
-            assert_cuda_fails(run_filled(planted[i].body, planted[i].bug), planted[i].code, planted[i].message);
-        }
-    }
+    bc_check_planted(planted, BC_COUNT(planted), (bc_rig_shape){1, 64, 64}, 260);
 }
 
 static void the_first_faulty_block_is_reported_and_sticks(void **state) {

@@ -102,6 +102,45 @@ static void lanes_shuffle_and_vote(void **state) {
           votes_below_40);
 }
 
+static uint32_t same_third(uint32_t thread) {
+    return 0x49249249u << thread % 32 % 3;
+}
+
+static uint32_t sum_of_half(uint32_t thread) {
+    return thread / 16 * 256 + 120;
+}
+
+static uint32_t leads(uint32_t thread) {
+    return thread % 32 == 0;
+}
+
+static uint32_t neighbours_square_or_double(uint32_t thread) {
+    return thread % 2 ? 2 * (thread ^ 1) : (thread ^ 1) * (thread ^ 1);
+}
+
+static uint32_t block_votes(uint32_t thread) {
+    (void)thread;
+    return 40 + 1000;
+}
+
+static void lanes_match_reduce_and_meet(void **state) {
+    (void)state;
+    check("rem.u32 %r1, %laneid, 3; match.any.sync.b32 %r0, %r1, -1;", same_third);
+    check("match.all.sync.b64 %r0|%p0, %data, -1; match.all.sync.b32 %r1|%p1, %t, -1; @!%p0 trap; @%p1 trap;"
+          "add.u32 %r0, %r0, %r1;",
+          whole_warp);
+    check("and.b32 %r1, %t, 16; shl.b32 %r1, 0xFFFF, %r1; redux.sync.add.u32 %r0, %t, %r1;", sum_of_half);
+    check("sub.s32 %r1, %laneid, 1; redux.sync.min.s32 %r0, %r1, -1;", whole_warp);
+    check("elect.sync %r1|%p0, -1; selp.u32 %r0, 1, %r1, %p0;", leads);
+    check("and.b32 %r1, %t, 1; setp.eq.u32 %p0, %r1, 0; @%p0 bra even;"
+          "mul.lo.u32 %r2, %t, %t; shfl.sync.bfly.b32 %r0, %r2, 1, 31, -1; bra end;"
+          "even: add.u32 %r3, %t, %t; shfl.sync.bfly.b32 %r4, %r3, 1, 31, -1; mov.u32 %r0, %r4; end:",
+          neighbours_square_or_double);
+    check("setp.lt.u32 %p0, %t, 40; bar.red.popc.u32 %r0, 0, %p0; barrier.red.or.pred %p1, 1, 96, %p0;"
+          "bar.red.and.pred %p2, 0, %p0; @%p1 add.u32 %r0, %r0, 1000; @%p2 trap;",
+          block_votes);
+}
+
 static uint32_t reversed(uint32_t thread) {
     return THREADS - 1 - thread;
 }
@@ -188,6 +227,47 @@ static void atomics_count_across_blocks(void **state) {
                    (bc_rig_shape){.blocks = 200, .threads = 50}, words, sizeof words));
     assert_memory_equal(words, ((uint32_t[]){10000, 9999, 10000 % 7, -9999u, 9, 1}), sizeof words);
     cuSimSetThreads(1);
+}
+
+/* Thirty-two lanes each apply the instruction to the first word, which then holds `result`. */
+static void check_atomic(const char *instruction, uint32_t start, uint32_t result) {
+    uint32_t words[4] = {start};
+    assert_cuda(bc_rig_run(instruction, (bc_rig_shape){0}, words, sizeof words));
+    assert_int_equal(words[0], result);
+}
+
+static void float_atomics_round_each_sum(void **state) {
+    (void)state;
+    bc_rig_open("sm_90", NULL);
+    check_atomic("red.global.add.f32 [%data], 0f3F000000;", 0x3F800000, 0x41880000); /* 1 + 32 * 0.5 */
+    check_atomic("red.add.f32 [%data], 0f3F800000;", 0x4B800000, 0x4B800000);        /* 2^24 + 1 rounds back */
+    check_atomic("red.add.f64 [%data], 0d3CB0000000000000; red.add.f64 [%data], 0d3FA0000000000000;", 0, 32);
+    check_atomic("mov.b32 %r0, 0x3C004000; red.add.noftz.f16x2 [%data], %r0;", 0x68000000, 0x68005400);
+    check_atomic("mov.b16 %h0, 0x3F80; atom.add.noftz.bf16 %h1, [%data+2], %h0;", 7, 0x42000007);
+    check_atomic("red.global.add.v2.f32 [%data], {0f3F800000, 0f40000000}; bar.sync 0; ld.u32 %r0, [%data+4];"
+                 "setp.ne.u32 %p0, %r0, 0x42800000; @%p0 trap;",
+                 0, 0x42000000);
+    check_atomic("cvt.u16.u32 %h0, %t; add.u16 %h1, %h0, 1; atom.cas.b16 %h2, [%data], %h0, %h1;", 0x70000, 0x70020);
+    /* Subnormals are flushed in global memory, and kept in shared. */
+    check_atomic("red.add.f32 [%data], 0f00000001;", 5, 0);
+    check_atomic("st.shared.u32 [tile], 5; bar.sync 0; red.shared.add.f32 [tile], 0f00000001; bar.sync 0;"
+                 "ld.shared.u32 %r0, [tile]; st.u32 [%data], %r0;",
+                 0, 37);
+}
+
+static void atomics_repeat_whatever_the_thread_count(void **state) {
+    (void)state;
+    enum { COUNT = 50 * 64 };
+    static uint32_t words[2][COUNT + 1];
+    for (int run = 0; run < 2; run++) {
+        bc_rig_open_fast(NULL, NULL);
+        cuSimSetThreads(1 + 3 * run);
+        assert_cuda(bc_rig_run("cvt.rn.f32.u32 %r0, %t; sqrt.rn.f32 %r0, %r0; atom.add.f32 %r1, [%data], %r0;"
+                               "st.u32 [%mine+4], %r1;",
+                               (bc_rig_shape){.blocks = 50, .threads = 64}, words[run], sizeof words[run]));
+    }
+    assert_int_not_equal(words[0][0], 0);
+    assert_memory_equal(words[0], words[1], sizeof words[0]);
 }
 
 /* Element (row, column) of matrix i is 64 i + 8 row + column. Lane 8 i + r points at row 7 - r. */
@@ -279,11 +359,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_diverge_and_reconverge),
         cmocka_unit_test(lanes_shuffle_and_vote),
+        cmocka_unit_test(lanes_match_reduce_and_meet),
         cmocka_unit_test(barriers_order_shared_memory),
         cmocka_unit_test(every_space_is_reachable),
         cmocka_unit_test(fresh_memory_and_registers_are_poison),
         cmocka_unit_test(async_copies_arrive_only_at_their_wait),
         cmocka_unit_test(atomics_count_across_blocks),
+        cmocka_unit_test(float_atomics_round_each_sum),
+        cmocka_unit_test(atomics_repeat_whatever_the_thread_count),
         cmocka_unit_test(ldmatrix_deals_rows_to_lanes),
         cmocka_unit_test(mma_multiplies_truncated_fragments),
     };
