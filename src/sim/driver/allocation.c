@@ -1,5 +1,6 @@
 /* Device memory: allocating it at once or in stream order, and asking what an address is. */
 #include "sim/driver/context.h"
+#include "sim/driver/module.h"
 #include "sim/driver/pinned.h"
 #include "sim/driver/stream.h"
 
@@ -39,9 +40,11 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
 /* The living allocation that starts at this address. */
 static const bc_sim_region *allocation_to_free(bc_sim_call *call, CUdeviceptr address) {
     const bc_sim_region *region = bc_sim_region_at(address);
-    if (region && region->host && region->address == address && !region->name && !bc_sim_is_on_host(address))
+    const char *variable = bc_sim_variable_at(address);
+    if (region && region->host && region->address == address && !variable && !bc_sim_is_on_host(address))
         return region;
-    bc_sim_fail(&call->fault, BC_SIM_INVALID_VALUE, "cannot free %s", bc_sim_place(address).text);
+    bc_sim_fail(&call->fault, BC_SIM_INVALID_VALUE, "cannot free %s%s%s", bc_sim_place(address).text,
+                variable ? ": it is the module's variable " : "", variable ? variable : "");
     return NULL;
 }
 

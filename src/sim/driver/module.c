@@ -176,6 +176,18 @@ bool bc_sim_give_global(bc_sim_call *call, CUdeviceptr *address, size_t *bytes, 
     return BC_SIM_REFUSE(call, NOT_FOUND, "the module has no variable %s", name);
 }
 
+const char *bc_sim_variable_at(uint64_t address) {
+    for (size_t i = 0; i < bc_sim.object_count; i++) {
+        if (bc_sim.objects[i]->kind != &bc_sim_module_kind)
+            continue;
+        const bc_sim_module *module = &((const bc_sim_loaded_module *)bc_sim.objects[i])->module;
+        for (size_t k = 0; k < module->global_count; k++)
+            if (module->globals[k].address == address)
+                return module->globals[k].name;
+    }
+    return NULL;
+}
+
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
     BC_SIM_CALL(HEALTH, bc_sim_give_global(call, address, bytes, find(call, module), name));
 }

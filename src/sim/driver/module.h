@@ -44,6 +44,9 @@ bool bc_sim_give_function(bc_sim_call *call, CUfunction *function, const bc_sim_
 bool bc_sim_give_global(bc_sim_call *call, CUdeviceptr *address, size_t *bytes, const bc_sim_loaded_module *loaded,
                         const char *name);
 
+/* The name of the module variable that starts at this address, or NULL. */
+const char *bc_sim_variable_at(uint64_t address);
+
 typedef struct {
     CUfunction handle;
     bc_sim_loaded_module *loaded;

@@ -188,6 +188,14 @@ static CUresult free_twice(bool bug) {
     return cuMemFree_v2(bug ? word : 0);
 }
 
+static CUresult free_a_modules_variable(bool bug) {
+    CUmodule module;
+    CUdeviceptr total;
+    TRY(cuModuleLoadData(&module, ".version 8.0\n.target sm_75\n.address_size 64\n.global .u32 total;"));
+    TRY(cuModuleGetGlobal_v2(&total, NULL, module, "total"));
+    return bug ? cuMemFree_v2(total) : cuModuleUnload(module);
+}
+
 static CUresult swap_the_ends_of_a_copy(bool bug) {
     return bug ? cuMemcpyDtoH_v2((void *)(uintptr_t)word, (uintptr_t)pinned, 4) : cuMemcpyDtoH_v2(pinned, word, 4);
 }
@@ -320,6 +328,7 @@ static const struct host_mistake {
     {CASE(copy_from_freed_memory), 1, {"cuMemcpyDtoH_v2", "freed allocation"}},
     {CASE(copy_from_a_freed_pinned_buffer), 1, {"cuMemcpyHtoD_v2", "freed pinned buffer"}},
     {CASE(free_twice), 1, {"cannot free", "freed allocation"}},
+    {CASE(free_a_modules_variable), 1, {"cannot free", "variable total"}},
     {CASE(swap_the_ends_of_a_copy), 1, {"wants host memory", "the allocation of 16 bytes"}},
     {CASE(download_what_nothing_wrote), 719, {"16 bytes that nothing wrote", "0 bytes into"}},
     {CASE(leave_out_a_dependency),
