@@ -100,7 +100,7 @@ static bool parse_launch_bound(bc_sim_lexer *lexer, bc_sim_kernel *kernel) {
 
 /* A local variable that the text does not declare. Its address is 0 on failure. */
 static uint32_t add_local(bc_sim_parser *parser, const char *name, bool dynamic) {
-    bc_sim_symbol symbol = {bc_sim_span_of(name), .operand.space = BC_SIM_LOCAL, .alignment = 1, .dynamic = dynamic};
+    bc_sim_symbol symbol = {bc_sim_span_of(name), .operand.space = BC_SIM_LOCAL, .dynamic = dynamic};
     return bc_sim_place_variable(parser, &symbol) ? (uint32_t)symbol.operand.literal.bits : 0;
 }
 

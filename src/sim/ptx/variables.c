@@ -116,7 +116,7 @@ bool bc_sim_parse_declaration(bc_sim_lexer *lexer, bc_sim_declaration *declarati
 
 /* Takes the symbol's bytes from a space of which `used` are taken. */
 static bool take_bytes(bc_sim_parser *parser, const bc_sim_symbol *symbol, uint32_t *used, uint32_t *offset) {
-    int64_t start = bc_round_up(*used, symbol->alignment);
+    int64_t start = bc_round_up(*used, bc_max(symbol->alignment, 1));
     *offset = (uint32_t)start;
     if (start + symbol->size > MAX_VARIABLE_BYTES)
         return bc_sim_refuse(&parser->lexer, "`%.*s` does not fit in any card", symbol->name.length,
