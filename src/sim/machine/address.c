@@ -26,7 +26,7 @@ bool bc_sim_check_written(bc_sim_warp *warp, const bc_sim_instruction *op, int l
 uint8_t *bc_sim_check_lane(bc_sim_warp *warp, const bc_sim_instruction *op, const bc_sim_access *access, int lane) {
     bc_sim_place place = bc_sim_place_of(warp, op, access, lane);
     uint8_t *host = bytes_at(warp, lane, place, access->bytes);
-    bool misaligned = place.address % access->alignment != 0;
+    bool misaligned = place.address & (access->alignment - 1);
     bool read_only = host && access->write && bc_sim_is_read_only(place);
     if (host && !misaligned && !read_only)
         return host;

@@ -75,7 +75,10 @@ static void count_shared(bc_sim_counters *counters, const bc_sim_request *reques
     };
     int shift = bc_sim_unit_shift(request->access->bytes);
     uint32_t width = BC_SIM_WAVEFRONT_BYTES >> shift, wavefronts = 0, groups = 0;
-    for (uint32_t first = 0; first < BC_SIM_LANES; first += width) {
+    bool is_ideal = request->is_free_of_conflicts && request->lanes == BC_SIM_ALL_LANES;
+    if (is_ideal)
+        wavefronts = groups = 1u << (shift - 2);
+    for (uint32_t first = 0; !is_ideal && first < BC_SIM_LANES; first += width) {
         uint32_t lanes = request->lanes & BC_SIM_ALL_LANES >> (BC_SIM_LANES - width) << first, units[BC_SIM_LANES];
         if (!lanes)
             continue;

@@ -115,8 +115,10 @@ BC_SIM_INLINE bool issue(bc_sim_warp *warp, const bc_sim_instruction *op, uint32
         return false;
     if (!block->checked) {
         static const uint32_t poison[] = {BC_SIM_POISON, BC_SIM_POISON, BC_SIM_POISON, BC_SIM_POISON};
-        for (int lane = 0; lane < BC_SIM_LANES; lane++)
+        for (int lane = 0; lane < BC_SIM_LANES; lane++) {
             memcpy(copy->to[lane], poison, bytes);
+            __builtin_prefetch(copy->from[lane], 0, 2);
+        }
         return bc_sim_observe(warp, &request);
     }
     uint8_t staged[BC_SIM_LANES * 16];

@@ -30,7 +30,7 @@ BC_SIM_INLINE bool bc_sim_find(bc_sim_warp *warp, bc_sim_request *request, bc_si
     const bc_sim_region *region = place.region;
     uint32_t proven = 0;
     uint8_t *host = idle;
-    bc_sim_slot offsets = {0};
+    bc_sim_slot offsets;
     if (region && region->host && region->size >= access.bytes && !(access.write && bc_sim_is_read_only(place))) {
         /* The register's value at the start of the region, and how far past that it may go. */
         uint64_t window = access.space == BC_SIM_GENERIC && place.space != BC_SIM_GLOBAL ? place.space : 0;
@@ -52,6 +52,8 @@ BC_SIM_INLINE bool bc_sim_find(bc_sim_warp *warp, bc_sim_request *request, bc_si
         if (place.space == BC_SIM_LOCAL)
             for (uint32_t lane = 0; lane < BC_SIM_LANES; lane++)
                 offsets[lane] += (warp->first_thread + lane) * warp->block->local_stride;
+    } else {
+        memset(offsets, 0, sizeof offsets);
     }
 
     request->space = place.space;
