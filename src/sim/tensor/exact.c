@@ -1,8 +1,9 @@
 /* The tensor core's arithmetic, plainly. Doubles hold every intermediate value exactly. */
 #include "sim/tensor/product.h"
 
+#include "sim/isa/number.h"
+
 #include <math.h>
-#include <string.h>
 
 /* A value, with the exponent that its bits spell. A product's is the sum of its factors', even if it carries. */
 typedef struct {
@@ -23,20 +24,8 @@ static int max(int a, int b) {
     return a > b ? a : b;
 }
 
-static double from_bits(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static uint64_t to_bits(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static double power_of_two(int exponent) {
-    return from_bits((uint64_t)(exponent + 1023) << 52);
+    return bc_sim_f64((uint64_t)(exponent + 1023) << 52);
 }
 
 static int bias_of(bc_sim_element type) {
@@ -57,7 +46,7 @@ static number decode_float(bc_sim_element type, uint32_t bits) {
 static number decode(bc_sim_element type, uint64_t bits) {
     switch (type) {
     case BC_SIM_ELEMENT_f64:
-        return (number){.value = from_bits(bits)};
+        return (number){.value = bc_sim_f64(bits)};
     case BC_SIM_ELEMENT_s32:
         return (number){.value = (int32_t)bits};
     case BC_SIM_ELEMENT_s8:
@@ -75,7 +64,7 @@ static uint32_t encode_sum(bc_sim_element type, double sum, bc_sim_adder adder) 
     uint32_t sign = 1u << (bc_sim_element_bits(type) - 1), infinity = (uint32_t)(2 * bias + 1) << places;
     if (isnan(sum))
         return sign - 1;
-    int exponent = max((int)(to_bits(fabs(sum)) >> 52) - 1023, 1 - bias);
+    int exponent = max((int)(bc_sim_f64_bits(fabs(sum)) >> 52) - 1023, 1 - bias);
     uint32_t magnitude = infinity;
     if (exponent <= bias) {
         double units = fabs(sum) * power_of_two(places - exponent);
@@ -114,7 +103,7 @@ static uint64_t add_in_turn(const bc_sim_mma *mma, bool saturating, double sum, 
     for (int k = 0; k < mma->k; k++)
         sum = fma(a[k].value, b[k].value, sum);
     if (mma->d == BC_SIM_ELEMENT_f64)
-        return isnan(sum) ? UINT64_MAX >> 1 : to_bits(sum);
+        return bc_sim_f64_bits(sum);
     return (uint32_t)(int64_t)(saturating ? fmin(fmax(sum, INT32_MIN), INT32_MAX) : sum);
 }
 

@@ -3,7 +3,7 @@
  * PTX leaves the rounding open. Measurements of cards agree on this: the products are exact, and are added in groups.
  * The running sum and a group's products are aligned to the largest exponent among them, each is cut toward zero a
  * fixed number of bits after that exponent's point, and their exact sum is cut toward zero to f32, or rounded to the
- * nearest f16. The sources are in docs/simulator.md. */
+ * nearest f16. The figures are those of north-numerical-computing/MATLAB-tensor-core and microsoft/MMA-Sim. */
 #pragma once
 
 #include "sim/tensor/fragment.h"
