@@ -221,7 +221,7 @@ bool bc_sim_ledger_settle(bc_sim_ledger *ledger, bc_sim_ranges *footprint, bc_si
     }
     if (pages)
         qsort(pages, count, sizeof *pages, by_start);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; pages && i < count; i++)
         for (int use = 0; use < BC_SIM_USES; use++)
             ok = ok && list_ranges(pages[i].page, use, &footprint[use], fault);
     bc_free(pages);

@@ -54,14 +54,15 @@ static looper describe_loop(bc_sim_warp *warp, const bc_sim_path *path) {
                     warp->last_poll != NULL};
 }
 
-/* Some path rests in every block that is alive after a round. */
+/* Some path rests in every block that is alive after a round. One that polls says more than one that does not. */
 static looper find_looper(bc_sim_block *blocks, size_t count) {
-    looper found = {0};
+    looper found = {blocks->warps, 0, NULL, false};
     for (bc_sim_block *block = blocks; block < blocks + count; block++)
         for (bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
             for (const bc_sim_path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-                if (path->state != BC_SIM_WAITING && (!found.warp || (!found.polls && warp->last_poll)))
+                if (path->state != BC_SIM_WAITING && !found.polls && (!found.op || warp->last_poll))
                     found = describe_loop(warp, path);
+    found.op = found.op ? found.op : blocks->kernel->code;
     return found;
 }
 

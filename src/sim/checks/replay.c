@@ -20,6 +20,7 @@ static uint32_t pattern(int trial, uint32_t seed) {
 /* The words of an instruction's operands. A predicate has 0 or 1 in each lane. */
 typedef struct {
     bc_sim_slot words[BC_SIM_MAX_OPERANDS][2];
+    int count;
 } snapshot;
 
 static size_t size_of(const bc_sim_instruction *op, int operand) {
@@ -27,6 +28,8 @@ static size_t size_of(const bc_sim_instruction *op, int operand) {
 }
 
 static void save(const bc_sim_warp *warp, const bc_sim_instruction *op, int count, snapshot *to) {
+    to->count = count;
+    memset(to->words, 0, (size_t)count * sizeof *to->words);
     for (int i = 0; i < count; i++) {
         if (op->types[i] != BC_SIM_PRED)
             memcpy(to->words[i], bc_sim_input(warp, op, i), size_of(op, i));
@@ -37,7 +40,7 @@ static void save(const bc_sim_warp *warp, const bc_sim_instruction *op, int coun
 }
 
 static void restore(bc_sim_warp *warp, const bc_sim_instruction *op, const snapshot *from) {
-    for (int i = 0; i < op->operand_count; i++) {
+    for (int i = 0; i < from->count; i++) {
         if (op->types[i] == BC_SIM_PRED)
             for (int lane = 0; lane < BC_SIM_LANES; lane++)
                 bc_sim_set_predicate(warp, op, i, 1u << lane, -from->words[i][0][lane]);
@@ -123,6 +126,13 @@ static uint32_t whole_halves(uint32_t bits) {
     return (bits & 0xFFFF ? 0xFFFFu : 0) | (bits >> 16 ? 0xFFFF0000u : 0);
 }
 
+static void add_differences(snapshot *sum, const snapshot *a, const snapshot *b) {
+    for (int i = 0; i < a->count && i < b->count; i++)
+        for (int word = 0; word < 2; word++)
+            for (int lane = 0; lane < BC_SIM_LANES; lane++)
+                sum->words[i][word][lane] |= a->words[i][word][lane] ^ b->words[i][word][lane];
+}
+
 static bool replay_results(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, uint32_t tainted,
                            unsigned habits) {
     snapshot before, after, tried, changed;
@@ -138,10 +148,7 @@ static bool replay_results(bc_sim_warp *warp, const bc_sim_instruction *op, uint
         if (!run_as(warp, op, lanes, BC_SIM_TRYING))
             return false;
         save(warp, op, op->output_count, &tried);
-        for (int i = 0; i < op->output_count; i++)
-            for (int word = 0; word <= bc_sim_is_wide(op, i); word++)
-                for (int lane = 0; lane < BC_SIM_LANES; lane++)
-                    changed.words[i][word][lane] |= tried.words[i][word][lane] ^ after.words[i][word][lane];
+        add_differences(&changed, &tried, &after);
     }
     restore(warp, op, &after);
 

@@ -59,7 +59,7 @@ BC_SIM_INLINE bool bc_sim_find(bc_sim_warp *warp, bc_sim_request *request, bc_si
     request->space = place.space;
     request->region = region;
     request->is_scattered = proven != lanes;
-    if (proven == lanes)
+    if (region && proven == lanes)
         bc_sim_estimate_cost(request, offsets, access.bytes);
     if (proven == BC_SIM_ALL_LANES) {
         for (int lane = 0; lane < BC_SIM_LANES; lane++)

@@ -7,9 +7,9 @@
 typedef struct {
     const char *body, *bug, *fix;
     int code; /* 719 if left out */
+    bool cooperative;
     const char *message;
     const char *arch;
-    bool cooperative;
 } bc_planted_bug;
 
 enum { BC_PLANTED_UNWRITTEN = 1024 };

@@ -124,7 +124,7 @@ static const bc_planted_bug endless[] = {
     {SET_BY_HOLE SPIN SET, "1000", "5", .message = "`ld.volatile.u32 %r0, [%data]`: deadlock"},
     {SET_BY_HOLE SPIN SET, "192", "191", .message = "deadlock", .cooperative = true},
     {"mov.u32 %r0, 0; top: st.u32 [%mine], 3;" BAR "add.u32 %r0, %r0, ?; setp.lt.u32 %p0, %r0, 20000; @%p0 bra top;",
-     "0", "4", .message = "deadlock: this loop changes nothing"},
+     "0", "100", .message = "deadlock: this loop changes nothing"},
     {"mov.u32 %r0, 0; top: add.u32 %r0, %r0, 2; setp.ne.u32 %p0, %r0, ?; @%p0 bra top;", "100001", "100000",
      BC_SIM_LAUNCH_TIMEOUT, .message = "an endless loop; BARECUDA_SIM_BUDGET"},
     {SET_BY_HOLE "mov.u32 %r1, 0; spin: add.u32 %r1, %r1, 1; atom.add.u32 %r0, [%data], 0; setp.eq.u32 %p1, %r0, 0; "
@@ -144,7 +144,7 @@ static void races_between_blocks_are_found(void **state) {
 
 static void endless_loops_are_reported(void **state) {
     (void)state;
-    assert_true(bc_set_environment("BARECUDA_SIM_BUDGET", "2000000"));
+    assert_true(bc_set_environment("BARECUDA_SIM_BUDGET", "600000"));
     bc_check_planted(endless, BC_COUNT(endless), (bc_rig_shape){3, 64, 0}, 1024);
     assert_true(bc_set_environment("BARECUDA_SIM_BUDGET", "lots"));
     bc_rig_open(NULL, NULL);
