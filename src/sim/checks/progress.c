@@ -94,12 +94,13 @@ static bc_sim_block *report_timeout(looper loop, uint64_t budget) {
 bc_sim_block *bc_sim_watch_round(bc_sim_block *blocks, size_t count) {
     bc_sim_worker *worker = blocks->worker;
     bc_sim_watch *watch = &worker->watch;
-    uint64_t spent = bc_sim_instructions_issued(worker) - watch->start;
     if (watch->changes != worker->changes) {
         watch->changes = worker->changes;
         watch->rounds_left = 0;
         watch->polls = 0;
-    } else if (watch->rounds_left) {
+    }
+    uint64_t spent = bc_sim_instructions_issued(worker) - watch->start + PRICE_OF_A_POLL * watch->polls;
+    if (watch->rounds_left) {
         if (fingerprint(blocks, count) == watch->fingerprint)
             return report_deadlock(find_looper(blocks, count));
         watch->rounds_left--;
@@ -109,5 +110,5 @@ bc_sim_block *bc_sim_watch_round(bc_sim_block *blocks, size_t count) {
         watch->fingerprint = fingerprint(blocks, count);
     }
     uint64_t budget = worker->grid->budget;
-    return spent + PRICE_OF_A_POLL * watch->polls > budget ? report_timeout(find_looper(blocks, count), budget) : NULL;
+    return spent > budget ? report_timeout(find_looper(blocks, count), budget) : NULL;
 }

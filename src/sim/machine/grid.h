@@ -29,7 +29,7 @@ typedef struct {
 /* What checks/progress.c remembers between two rounds of turns. */
 typedef struct {
     uint64_t start;       /* the count of instructions when a block last finished */
-    uint64_t next_look;   /* instructions since then */
+    uint64_t next_look;   /* in what has been spent since then */
     uint32_t rounds_left; /* of the look that is under way; 0 between looks */
     uint64_t polls;       /* since memory last changed */
     uint64_t changes;     /* the worker's count after the last round */
