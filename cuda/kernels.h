@@ -15,8 +15,6 @@ typedef enum { BC_MATH_fp32, BC_MATH_tf32, BC_MATH_fp16, BC_MATH_bf16 } bc_math;
 
 #define BC_AMPERE 80 /* code for older architectures holds no tf32 or bf16 kernel */
 
-#define BC_TF32_ARCH BC_AMPERE
-
 /* clang-format off */
 
 /* A family is one .cu file, which becomes one fatbin. */

@@ -44,11 +44,11 @@ static bc_status find_simulated(bc_card *card, int arch, card_facts *facts, bc_e
 
 static bc_status choose_precision(bc_precision wanted, const card_facts *facts, bc_code_choice code,
                                   bc_precision *precision, bc_error *err) {
-    bool has_tf32 = code.arch >= BC_TF32_ARCH;
+    bool has_tf32 = code.arch >= BC_AMPERE;
     *precision = has_tf32 && wanted != BC_PRECISION_FP32 ? BC_PRECISION_TF32 : BC_PRECISION_FP32;
     if (has_tf32 || wanted != BC_PRECISION_TF32)
         return BC_OK;
-    if (facts->arch < BC_TF32_ARCH || code.forced)
+    if (facts->arch < BC_AMPERE || code.forced)
         return bc_fail(err, BC_ERR_DEVICE,
                        "precision tf32 needs sm_80 (RTX 30 series) or later, and %s runs as sm_%d; "
                        "set precision to auto or fp32",

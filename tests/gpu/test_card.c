@@ -137,6 +137,22 @@ static void one_process_opens_ampere_and_then_turing(void **state) {
                  "tf32 needs sm_80");
 }
 
+static void turing_multiplies_fp16_and_refuses_bf16(void **state) {
+    (void)state;
+    skip_unless_built_for(75);
+    open_as(75);
+    const bc_op_kind kind = {.id = BC_OP_CONV};
+    bc_tensor tensor = {.type = BC_F16};
+    bc_op op = {.kind = &kind,
+                .as.conv = {{1, 1, 1, 8, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, 8},
+                .in = {&tensor, &tensor},
+                .out = {&tensor}};
+    bc_binding binding;
+    assert_ok(gpu->bind(gpu, &op, &binding, &err), &err);
+    tensor.type = BC_BF16;
+    assert_fails(gpu->bind(gpu, &op, &binding, &err), &err, BC_ERR_DEVICE, "bf16 needs code for sm_80");
+}
+
 static void an_architecture_picks_among_the_listed_cards(void **state) {
     (void)state;
     skip_unless_built_for(75);
@@ -243,6 +259,7 @@ int main(void) {
         cmocka_unit_test_teardown(batches_arrive_in_order_without_pinned_memory, close_gpu),
         cmocka_unit_test_teardown(clearing_and_writing_keep_their_order, close_gpu),
         cmocka_unit_test_teardown(one_process_opens_ampere_and_then_turing, close_gpu),
+        cmocka_unit_test_teardown(turing_multiplies_fp16_and_refuses_bf16, close_gpu),
         cmocka_unit_test_teardown(an_architecture_picks_among_the_listed_cards, close_gpu),
         cmocka_unit_test_teardown(a_newer_card_can_run_turings_code, close_gpu),
         cmocka_unit_test_teardown(a_forced_architecture_must_be_one_that_can_run, close_gpu),
