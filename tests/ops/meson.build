@@ -16,7 +16,6 @@ test_ops = executable(
   'test-ops',
   files(
     'cases.c',
-    'numbers.c',
     'reference.c',
     'reference_training.c',
     'reference_windows.c',
@@ -53,7 +52,7 @@ foreach arch_and_precision : [
 endforeach
 
 foreach precision : ['tf32', 'fp32', 'fp16', 'bf16']
-  test('ops-cuda-' + precision, test_ops, args: ['cuda', precision], timeout: 300)
+  test('ops-cuda-' + precision, test_ops, args: ['cuda', precision], suite: 'card', timeout: 300)
 endforeach
 
 test('cpu', executable('test-cpu', 'test_cpu.c', dependencies: [test_support_dep, cpu_dep]))

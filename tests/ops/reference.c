@@ -81,7 +81,7 @@ static bc_expected activated(bc_activation f, bc_expected x) {
  * tensor's type: by up to a quarter of the last place of 1, which tanh's 1 - y^2 doubles. */
 static double saved_output_error(bc_activation f, bc_dtype type) {
     bool from_output = f.kind == BC_TANH || f.kind == BC_SIGMOID || f.kind == BC_ELU;
-    return from_output && bc_dtype_is_16_bit(type) ? bc_last_place(type, 1) / 2 : 0;
+    return from_output && bc_dtype_is_16_bit(type) ? bc_format_last_place(bc_format_of(type), 1) / 2 : 0;
 }
 
 static bc_expected times_slope(const bc_reference *r, bc_activation f, bc_expected dy, int64_t i) {

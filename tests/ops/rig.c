@@ -200,11 +200,13 @@ static bool agrees(double got, bc_expected wanted) {
 }
 
 /* The reference's slack is for float arithmetic. Storing the result in 16 bits rounds once more. */
-static bc_expected as_stored(const bc_rig *rig, bc_dtype type, bc_expected wanted) {
-    if (rig->exact || (bc_dtype_is_16_bit(type) && wanted.slack == 0))
-        return (bc_expected){bc_rounded_to(type, wanted.value), 0};
-    if (bc_dtype_is_16_bit(type))
-        wanted.slack += bc_last_place(type, fabs(wanted.value) + wanted.slack) / 2;
+static bc_expected as_stored(const bc_rig *rig, const bc_tensor *tensor, bc_expected wanted) {
+    bc_format format = bc_format_of(tensor->type);
+    bool narrow = bc_dtype_is_16_bit(tensor->type), is_struct = tensor == rig->state || tensor == rig->totals;
+    if (rig->exact || (narrow && wanted.slack == 0))
+        return (bc_expected){is_struct ? wanted.value : bc_format_round(format, wanted.value), 0};
+    if (narrow && isfinite(wanted.value + wanted.slack))
+        wanted.slack += bc_format_last_place(format, fabs(wanted.value) + wanted.slack) / 2;
     return wanted;
 }
 
@@ -214,9 +216,9 @@ static void expect_values(bc_rig *rig, const bc_op *op, int output) {
     const double *got = values_of(rig, tensor);
     int64_t count = value_count(rig, tensor), wrong = 0, first = 0;
     for (int64_t i = 0; i < count; i++)
-        if (!agrees(got[i], as_stored(rig, tensor->type, wanted[i])) && wrong++ == 0)
+        if (!agrees(got[i], as_stored(rig, tensor, wanted[i])) && wrong++ == 0)
             first = i;
-    bc_expected missed = as_stored(rig, tensor->type, wanted[first]);
+    bc_expected missed = as_stored(rig, tensor, wanted[first]);
     if (wrong > 0)
         fail_msg("%s: output %d of %s%s: %" PRId64 " of %" PRId64 " are wrong; [%" PRId64 "] is %.9g, not %.9g +- %.3g",
                  rig->trial, output, op->kind->name, op->epilogue.kind ? " with its epilogue" : "", wrong, count, first,

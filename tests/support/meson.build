@@ -1,6 +1,7 @@
 test_support_dep = declare_dependency(
   link_with: static_library(
     'test-support',
+    'formats.c',
     'testing.c',
     c_args: '-D_GNU_SOURCE',
     include_directories: include_directories('..'),

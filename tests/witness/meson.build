@@ -41,13 +41,12 @@ if have_kernels
   alias_target('witness-ptx', witness_ptx)
 endif
 
-witness_formats = static_library('witness-formats', 'formats.c', dependencies: test_support_dep)
 witness_device = static_library('witness-device', 'device.c', dependencies: [gpu_dep, test_support_dep])
 foreach topic : ['products', 'blocks']
   program = executable(
     'test-witness-' + topic,
     'test_' + topic + '.c',
-    link_with: [witness_device, witness_formats],
+    link_with: witness_device,
     dependencies: [gpu_dep, test_support_dep],
   )
   foreach device : ['sim', 'cuda']
@@ -57,6 +56,7 @@ foreach topic : ['products', 'blocks']
       args: [device, meson.current_build_dir()],
       env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path()},
       depends: [sim_library] + witness_ptx,
+      suite: device == 'cuda' ? 'card' : [],
       timeout: 600,
     )
   endforeach
@@ -64,6 +64,6 @@ endforeach
 
 test(
   'sim-tensor-cores',
-  executable('test-tensor-cores', 'test_tensor_cores.c', link_with: witness_formats, dependencies: sim_rig_dep),
+  executable('test-tensor-cores', 'test_tensor_cores.c', dependencies: sim_rig_dep),
   timeout: 120,
 )

@@ -1,10 +1,10 @@
 /* CUB's block algorithms against plain loops, and the matrix copies against CuTe's layouts. */
 #include "base/portable.h"
 #include "base/random.h"
+#include "support/formats.h"
 #include "witness/atoms.h"
 #include "witness/cub_shape.h"
 #include "witness/device.h"
-#include "witness/formats.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* NVIDIA's convolutions and matrix products against plain loops. */
 #include "base/portable.h"
 #include "base/random.h"
+#include "support/formats.h"
 #include "witness/atoms.h"
 #include "witness/device.h"
-#include "witness/formats.h"
 
 #include <math.h>
 

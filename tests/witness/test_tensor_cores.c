@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "sim/rig.h"
-#include "witness/formats.h"
+#include "support/formats.h"
 
 #include <math.h>
 #include <string.h>

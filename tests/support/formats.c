@@ -1,4 +1,4 @@
-#include "witness/formats.h"
+#include "support/formats.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -34,17 +34,28 @@ static int bits_below_exponent(bc_format format) {
     return formats[format].bits - 1 - formats[format].exponent_bits;
 }
 
+double bc_format_last_place(bc_format format, double value) {
+    return formats[format].fraction_bits ? ldexp(1, exponent_of(format, value) - formats[format].fraction_bits) : 1;
+}
+
 double bc_format_round(bc_format format, double value) {
-    int unit = formats[format].fraction_bits ? exponent_of(format, value) - formats[format].fraction_bits : 0;
-    return ldexp(nearbyint(ldexp(value, -unit)), unit);
+    if (!isfinite(value))
+        return value;
+    double place = bc_format_last_place(format, value);
+    return nearbyint(value / place) * place;
 }
 
 static uint64_t float_bits(bc_format format, double value) {
-    int exponent = exponent_of(format, value), low = bits_below_exponent(format);
-    /* The leading one of a normal number carries into the exponent's field. */
-    uint64_t magnitude =
-        ((uint64_t)(exponent - least_exponent(format)) << low) + (uint64_t)ldexp(fabs(value), low - exponent);
-    return magnitude | (uint64_t)(signbit(value) != 0) << (formats[format].bits - 1);
+    int low = bits_below_exponent(format);
+    uint64_t sign = (uint64_t)1 << (formats[format].bits - 1), infinity = (sign - 1) >> low << low;
+    uint64_t magnitude = isnan(value) ? sign - 1 : infinity;
+    if (isfinite(value)) {
+        /* The leading one of a normal number carries into the exponent's field. */
+        int exponent = exponent_of(format, value);
+        magnitude =
+            ((uint64_t)(exponent - least_exponent(format)) << low) + (uint64_t)ldexp(fabs(value), low - exponent);
+    }
+    return signbit(value) ? sign | magnitude : magnitude;
 }
 
 void bc_format_put(bc_format format, void *array, size_t index, double value) {

@@ -1,4 +1,4 @@
-/* The number formats of tensor cores, written apart from the simulator's. */
+/* The number formats of tensor cores, written apart from the simulator's and the kernels'. */
 #pragma once
 
 #include <stddef.h>
@@ -21,9 +21,12 @@ size_t bc_format_bytes(bc_format format);
 /* Zero for the integers. */
 int bc_format_fraction_bits(bc_format format);
 
+/* The gap between the format's numbers at this magnitude, which is finite. */
+double bc_format_last_place(bc_format format, double value);
+
 /* The nearest value that the format holds, ties to even. For an integer, `value` must be in range. */
 double bc_format_round(bc_format format, double value);
 
-/* Writes a finite value that the format holds. */
+/* Writes a value that the format holds. */
 void bc_format_put(bc_format format, void *array, size_t index, double value);
 double bc_format_get(bc_format format, const void *array, size_t index);
