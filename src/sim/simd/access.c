@@ -30,13 +30,12 @@ static bool load_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t l
 static bool store_any(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     uint32_t size = element_bytes(op), bytes = size * op->count;
     uint8_t staged[BC_SIM_LANES * sizeof warp->block->sink], *where[BC_SIM_LANES];
-    for (uint32_t left = lanes; left; left &= left - 1) {
-        int lane = bc_sim_first_lane(left);
-        for (uint32_t i = 0; i < op->count; i++) {
-            uint64_t value = bc_sim_read_lane(warp, op, 1 + (int)i, lane);
-            for (uint32_t byte = 0; byte < size; byte++)
-                staged[(uint32_t)lane * bytes + i * size + byte] = (uint8_t)(value >> 8 * byte);
-        }
+    for (uint32_t i = 0; i < op->count; i++) {
+        const uint32_t *words = bc_sim_input(warp, op, 1 + (int)i);
+        for (uint32_t byte = 0; byte < size; byte++) /* the high half of a wide register is the next slot */
+            for (uint32_t lane = 0; lane < BC_SIM_LANES; lane++)
+                staged[lane * bytes + i * size + byte] =
+                    (uint8_t)(words[byte / 4 * BC_SIM_LANES + lane] >> byte % 4 * 8);
     }
     if (!bc_sim_locate_data(warp, op, (bc_sim_access){0, op->offset, op->space, bytes, bytes, true}, lanes,
                             warp->block->sink, where, staged))

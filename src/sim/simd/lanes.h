@@ -61,8 +61,17 @@ BC_SIM_INLINE uint32_t bc_sim_lanes_holding(const uint32_t *slot, uint32_t value
 /* Writes a result to a register, in the given lanes only. */
 BC_SIM_INLINE void bc_sim_commit(uint32_t *restrict slot, const uint32_t *restrict result, uint32_t lanes) {
     if (__builtin_expect(lanes == BC_SIM_ALL_LANES, 1)) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+        /* gcc would copy 16 bytes at a time, and the next load of 32 would have to wait for both halves. */
+        for (int lane = 0; lane < BC_SIM_LANES; lane += 8) {
+            __m256i words = _mm256_loadu_si256((const __m256i *)(result + lane));
+            __asm__("" : "+x"(words));
+            _mm256_storeu_si256((__m256i *)(slot + lane), words);
+        }
+#else
         for (int lane = 0; lane < BC_SIM_LANES; lane++)
             slot[lane] = result[lane];
+#endif
     } else {
         for (int lane = 0; lane < BC_SIM_LANES; lane++)
             slot[lane] ^= (slot[lane] ^ result[lane]) & bc_sim_spread(lanes, lane);
