@@ -46,7 +46,7 @@ struct PhaseWeights : Matrix {
  * Mapping: a block owns a tile of one phase's pixels by channels, and one split of the sum. The phases of the same
  *          pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
  * Limit:   arithmetic on wide layers; with few channels, the copies of dy.
- * Needs:   channels and filters multiples of WIDTH; unless that is 1, phases whose taps MaskedPatches takes. */
+ * Needs:   channels and filters multiples of WIDTH; unless that is 1, a layer that can_copy_chunks accepts. */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void data_gradient(const bc_gemm_args &args) {
     const bc_window &w = args.conv.window;
     Gemm<MATH, Tile, WIDTH, KMajor, MnMajor> gemm(args);

@@ -7,7 +7,7 @@
  *          so it is the splits that fill the card. Lines of both operands cross k. In the first column of tiles,
  *          thread f also adds up filter f of each panel of dy, which is in shared memory anyway.
  * Limit:   arithmetic on wide layers; with few filters, the copies of the patches.
- * Needs:   channels and filters multiples of WIDTH. */
+ * Needs:   channels and filters multiples of WIDTH; unless that is 1, a layer that can_copy_chunks accepts. */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void weight_gradient(const bc_gemm_args &args) {
     static_assert(Tile::ROWS <= BC_GEMM_THREADS, "each filter of the tile has a thread for its bias");
     using T = Element<MATH>;

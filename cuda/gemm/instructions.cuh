@@ -16,8 +16,8 @@ template <class T> BC_DEVICE T &shared_at(SharedAddress address) {
     return *static_cast<T *>(__cvta_shared_to_generic(address));
 }
 
-/* `base + index * size` in one instruction, provided that `size` is not a constant: ptxas would shift and add, in two.
- */
+/* `base + index * size` in one machine instruction. ptxas would take two if `size` were a constant, or if this were a
+ * plain mad.wide, whose product it shares between copies. */
 BC_DEVICE uint64_t indexed(uint64_t base, int32_t index, int32_t size) {
     uint64_t address;
     asm("{ .reg .s32 low, high; mov.b64 {low, high}, %3;"
@@ -105,8 +105,7 @@ BC_DEVICE uint32_t prepare_tf32(uint32_t bits) {
 /* The chunks along k that one mma takes. */
 constexpr int MMA_CHUNKS = AMPERE ? 2 : 1;
 
-/* Eight rows of A, or eight columns of B, as mma wants them: a lane holds word `member` of each chunk of row `group`.
- */
+/* Eight rows of A, or eight columns of B. A lane holds word `member` of each chunk of row or column `group`. */
 struct Octet {
     uint32_t chunks[MMA_CHUNKS];
 };

@@ -44,9 +44,9 @@ template <class Source, class Panel, int WIDTH> class Loader {
         }
     }
 
-    /* The half that stays is added first, so that the compiler keeps it as an address, and a copy is one instruction
-     * away from it. That takes halves which do not wrap, which the element-wise loader cannot count on, and a register
-     * more for each, which Turing cannot spare. */
+    /* The offset that does not depend on k goes into a 64-bit address before the loop, and each copy adds the other
+     * with one multiply-add. The element-wise loader adds the two first, since they may wrap; so does Turing, which has
+     * no registers to spare. */
     BC_DEVICE uint64_t address(int i, int j) const {
         uint32_t line = lines[i].offset, along = alongs[j].offset;
         if constexpr (WIDTH == 1 || !AMPERE)

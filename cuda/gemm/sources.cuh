@@ -4,7 +4,8 @@
  * and `has` says whether it exists: padding reads as zero, and so does what lies past the end of the sum, where a half
  * is not `real`. A loader works out the half that does not depend on k once, and only the other half at each step.
  *
- * Offsets count elements. They are unsigned and may wrap on the way: those that exist come out below 2^31. */
+ * Offsets count elements, and those of elements that exist are below 2^31. A half may be negative. It may even wrap,
+ * but only for the element-wise loader: the host's `offsets_fit` sees to that. */
 #pragma once
 
 #include "common.cuh"

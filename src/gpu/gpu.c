@@ -38,8 +38,12 @@ static bc_status find_simulated(bc_card *card, int arch, card_facts *facts, bc_e
     if (facts->arch == arch)
         return BC_OK;
     if (bc_environment("BARECUDA_SIM_DEVICES"))
-        return bc_fail(err, BC_ERR_DEVICE, "none of the simulator's visible cards is sm_%d; check BARECUDA_SIM_DEVICES and CUDA_VISIBLE_DEVICES", arch);
-    return bc_fail(err, BC_ERR_DEVICE, "the simulator is in use as sm_%d; close that before opening it as sm_%d", facts->arch, arch);
+        return bc_fail(
+            err, BC_ERR_DEVICE,
+            "none of the simulator's visible cards is sm_%d; check BARECUDA_SIM_DEVICES and CUDA_VISIBLE_DEVICES",
+            arch);
+    return bc_fail(err, BC_ERR_DEVICE, "the simulator is in use as sm_%d; close that before opening it as sm_%d",
+                   facts->arch, arch);
 }
 
 static bc_status choose_precision(bc_precision wanted, const card_facts *facts, bc_code_choice code,

@@ -218,17 +218,24 @@ static bc_status check_window(const bc_window *w, bc_error *err) {
                    bc_count_text(INT32_MAX).text);
 }
 
+static bool absent_or(const bc_tensor *tensor, bc_dtype type) {
+    return !tensor || tensor->type == type;
+}
+
 static bool takes_16_bits(const bc_op *op) {
+    bc_dtype operands = op->in[0]->type, result = op->out[0]->type;
+    if (!absent_or(op->in[1], operands) || !absent_or(op->in[2], BC_F32) || !absent_or(op->out[1], BC_F32) ||
+        !absent_or(op->in[BC_EPILOGUE_INPUT], result))
+        return false;
     switch (op->kind->id) {
     case BC_OP_CONV:
     case BC_OP_CONV_DATA_GRADIENT:
-        return op->in[1]->type == op->in[0]->type &&
-               (op->out[0]->type == op->in[0]->type || op->out[0]->type == BC_F32);
+        return result == operands || result == BC_F32;
     case BC_OP_CONV_WEIGHT_GRADIENT:
-        return op->in[1]->type == op->in[0]->type;
+        return result == BC_F32;
     case BC_OP_ACTIVATION:
     case BC_OP_ACTIVATION_GRADIENT:
-        return op->out[0]->type == op->in[0]->type;
+        return result == operands;
     default:
         return false;
     }

@@ -21,7 +21,9 @@ struct bc_isolated {
 
 /* Inputs, then outputs, then the workspace. Any may be NULL. */
 static bc_tensor *operand(const bc_op *op, int index) {
-    return index < BC_MAX_INPUTS ? op->in[index] : index < OPERANDS - 1 ? op->out[index - BC_MAX_INPUTS] : op->workspace;
+    return index < BC_MAX_INPUTS  ? op->in[index]
+           : index < OPERANDS - 1 ? op->out[index - BC_MAX_INPUTS]
+                                  : op->workspace;
 }
 
 static place *place_of(const bc_isolated *self, const bc_tensor *tensor) {

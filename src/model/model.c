@@ -150,7 +150,8 @@ bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error 
     if (model->region_bytes[BC_IN_STATE] > BC_DECAY_MASK_OFFSET)
         BC_TRY(write_decay_mask(model, err));
     for (bc_step *step = model->steps; step < model->steps + model->step_count; step++)
-        BC_TRY(model->isolates ? bc_isolate(&step->program, backend, model->regions, &step->isolated, err) : bc_compile(&step->program, backend, model->regions, &step->executable, err));
+        BC_TRY(model->isolates ? bc_isolate(&step->program, backend, model->regions, &step->isolated, err)
+                               : bc_compile(&step->program, backend, model->regions, &step->executable, err));
     return BC_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     int launches;
     int64_t region_bytes[BC_REGION_COUNT]; /* how much of each region it needs */
     void *executable;                      /* once the model has started */
-    bc_isolated *isolated; /* in its place, under the checking memory plan */
+    bc_isolated *isolated;                 /* in its place, under the checking memory plan */
 } bc_step;
 
 /* The layout of BC_IN_STATE. The mask has a byte per BC_WEIGHT_CHUNK of the trainable weights. */

@@ -37,10 +37,17 @@ static bool is_ragged(const bc_case *op_case, const bc_launch *launch) {
     return count > BC_BLOCK_THREADS && count % BC_BLOCK_THREADS != 0;
 }
 
+/* A split product leaves that to add_splits. A weight gradient has none. */
+static bool runs_its_epilogue(const bc_launch *launch) {
+    return launch->splits == 1 || bc_kernels[launch->kernel].tile.pass == BC_PASS_weight_gradient;
+}
+
 static void mark_kernels(const bc_case *op_case, bc_op_id id, arithmetic how, bool tested[BC_KERNEL_COUNT]) {
     bc_op_kind kind = {.id = id};
     bc_tensor tensor = {.type = how.type, .count = op_case->count};
-    bc_op op = {.kind = &kind, .as = op_case->as, .in = {&tensor, &tensor}, .out = {&tensor, &tensor}};
+    bc_tensor sums = {.type = BC_F32, .count = op_case->count},
+              *result = id == BC_OP_CONV_WEIGHT_GRADIENT ? &sums : &tensor;
+    bc_op op = {.kind = &kind, .as = op_case->as, .in = {&tensor, &tensor}, .out = {result, &sums}};
     if (op_case->op == BC_OP_CONV)
         op.as.conv = (bc_conv){bc_case_window(&op_case->shape), op_case->shape.filters};
     if (op_case->op == BC_OP_MAX_POOL || op_case->op == BC_OP_AVERAGE_POOL)
@@ -49,7 +56,8 @@ static void mark_kernels(const bc_case *op_case, bc_op_id id, arithmetic how, bo
     bc_error err;
     assert_ok(bc_gpu_plan_op((bc_gpu_target){BC_USUAL_SM_COUNT, how.math}, &op, &plan, &err), &err);
     for (int i = 0; i < plan.count; i++)
-        tested[plan.launches[i].kernel] |= is_ragged(op_case, &plan.launches[i]);
+        tested[plan.launches[i].kernel] |=
+            is_ragged(op_case, &plan.launches[i]) && runs_its_epilogue(&plan.launches[i]);
 }
 
 static void mark_case(const bc_case *op_case, arithmetic how, bool tested[BC_KERNEL_COUNT]) {
@@ -72,7 +80,8 @@ static void every_kernel_has_an_exact_case_of_a_ragged_shape(void **state) {
     int untested = 0;
     for (int kernel = 0; kernel < BC_KERNEL_COUNT; kernel++)
         if (!tested[kernel]) {
-            print_error("no exact row of tests/ops/cases.c runs %s on a ragged shape\n", bc_kernels[kernel].name);
+            print_error("no exact row of tests/ops/cases.c runs %s on a ragged shape, epilogue and all\n",
+                        bc_kernels[kernel].name);
             untested++;
         }
     assert_int_equal(untested, 0);

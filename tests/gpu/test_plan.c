@@ -104,10 +104,16 @@ static void chunks_are_copied_only_where_masks_and_offsets_fit(void **state) {
 static void tensors_of_types_that_no_kernel_takes_are_refused(void **state) {
     (void)state;
     const bc_op_kind conv = {.id = BC_OP_CONV}, softmax = {.id = BC_OP_SOFTMAX};
+    const bc_op_kind data = {.id = BC_OP_CONV_DATA_GRADIENT}, weights = {.id = BC_OP_CONV_WEIGHT_GRADIENT};
+    const bc_attributes layer = {.conv = same_conv(1, 8, 8, 8, 3, 1)};
     bc_tensor narrow = {.type = BC_F16}, wide = {.type = BC_F32};
     const bc_op ops[] = {
-        {.kind = &conv, .as.conv = same_conv(1, 8, 8, 8, 3, 1), .in = {&narrow, &wide}, .out = {&narrow}},
-        {.kind = &conv, .as.conv = same_conv(1, 8, 8, 8, 3, 1), .in = {&wide, &wide}, .out = {&narrow}},
+        {.kind = &conv, .as = layer, .in = {&narrow, &wide}, .out = {&narrow}},
+        {.kind = &conv, .as = layer, .in = {&wide, &wide}, .out = {&narrow}},
+        {.kind = &conv, .as = layer, .in = {&narrow, &narrow, &narrow}, .out = {&narrow}},
+        {.kind = &data, .as = layer, .in = {&narrow, &narrow, [BC_EPILOGUE_INPUT] = &wide}, .out = {&narrow}},
+        {.kind = &weights, .as = layer, .in = {&narrow, &narrow}, .out = {&narrow}},
+        {.kind = &weights, .as = layer, .in = {&narrow, &narrow}, .out = {&wide, &narrow}},
         {.kind = &softmax, .as.matrices = {1, 4, 4}, .in = {&narrow}, .out = {&narrow}},
     };
     for (int i = 0; i < BC_COUNT(ops); i++) {

@@ -6,6 +6,7 @@ endforeach
 
 sim_environment = {
   'BARECUDA_SIM_LIBRARY': sim_library.full_path(),
+  'BARECUDA_SIM_CHECKS': 'all',
   'BARECUDA_TEST_KERNELS': have_kernels ? 'yes' : '',
   'EXAMPLES': meson.project_source_root() / 'data',
 }

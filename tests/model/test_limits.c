@@ -39,7 +39,8 @@ static bc_status dry_run(const bc_definition *definition, bc_mode mode, int64_t 
     for (int i = 0; i < BC_REGION_COUNT; i++)
         regions[i] = (bc_address)(i + 1) << 40;
     bc_step step;
-    bc_status status = bc_step_plan(definition, gpu, (bc_step_kind){mode, bc_typical_format(definition), samples}, &step, &err);
+    bc_status status =
+        bc_step_plan(definition, gpu, (bc_step_kind){mode, bc_typical_format(definition), samples}, &step, &err);
     if (status == BC_OK)
         status = bc_compile(&step.program, gpu, regions, &step.executable, &err);
     launches += step.launches;
@@ -59,9 +60,11 @@ static void check_model(const char *name, bc_definition *definition) {
 
 #define CONV(filters) "conv2d: {filters: " #filters ", kernel_size: 3, padding: same, activation: relu}, "
 #define VGG_16                                                                                                         \
-    CONV(64) CONV(64) "max_pooling2d, " CONV(128) CONV(128) "max_pooling2d, " CONV(256) CONV(256) CONV(256)           \
-    "max_pooling2d, " CONV(512) CONV(512) CONV(512) "max_pooling2d, " CONV(512) CONV(512) CONV(512)                    \
-    "max_pooling2d, flatten, dense: {units: 4096, activation: relu}, dropout: 0.5, dense: 4096, dense: 1000"
+    CONV(64)                                                                                                           \
+    CONV(64) "max_pooling2d, " CONV(128) CONV(128) "max_pooling2d, " CONV(256) CONV(256)                               \
+        CONV(256) "max_pooling2d, " CONV(512) CONV(512) CONV(512) "max_pooling2d, " CONV(512) CONV(512)                \
+            CONV(512) "max_pooling2d, flatten, dense: {units: 4096, activation: relu}, dropout: 0.5, dense: 4096, "    \
+                      "dense: 1000"
 
 static const struct {
     const char *name, *input, *layers;
@@ -70,9 +73,12 @@ static const struct {
     {"VGG-16", "[224, 224, 3]", VGG_16, 64},
     {"VGG-16", "[224, 224, 3]", VGG_16, 256},
     {"one huge image", "[4096, 4096, 3]",
-     "conv2d: {filters: 32, kernel_size: 7, strides: 2, padding: 3}, " CONV(96) "average_pooling2d, "
-     "conv2d: {filters: 33, kernel_size: 3, dilation_rate: 4}, global_average_pooling2d, dense: 2", 1},
-    {"wide dense layers", "[32768]", "dense: {units: 32768, activation: gelu}, dense: 1001, dense: 250000, softmax", 4096},
+     "conv2d: {filters: 32, kernel_size: 7, strides: 2, padding: 3}, " CONV(
+         96) "average_pooling2d, "
+             "conv2d: {filters: 33, kernel_size: 3, dilation_rate: 4}, global_average_pooling2d, dense: 2",
+     1},
+    {"wide dense layers", "[32768]", "dense: {units: 32768, activation: gelu}, dense: 1001, dense: 250000, softmax",
+     4096},
     {"a million rows", "[3]", "dense: {units: 7, activation: tanh}, dropout: 0.1, dense: 2", 1 << 20},
     {"a class for each pixel", "[512, 512, 3]", CONV(64) "softmax, dense: 21", 32},
     {"channels first", "[300, 300, 5]", CONV(130) "flatten: {order: chw}, dense: 10", 100},
@@ -82,7 +88,9 @@ static void check_large_models(void) {
     for (int i = 0; i < BC_COUNT(large_models); i++) {
         char recipe[128];
         bc_definition definition;
-        snprintf(recipe, sizeof recipe, "loss: sparse_categorical_crossentropy, optimizer: adam, global_clipnorm: 1, batch_size: %d", large_models[i].batch);
+        snprintf(recipe, sizeof recipe,
+                 "loss: sparse_categorical_crossentropy, optimizer: adam, global_clipnorm: 1, batch_size: %d",
+                 large_models[i].batch);
         bc_load_model(large_models[i].input, large_models[i].layers, recipe, &definition);
         check_model(large_models[i].name, &definition);
         bc_definition_free(&definition);
@@ -107,7 +115,8 @@ static bc_driver honest;
 static bool swaps_grid;
 
 static int launch_wrongly(bc_cu_function *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                          unsigned block_y, unsigned block_z, unsigned shared_bytes, bc_cu_stream *stream, void **arguments, void **extra) {
+                          unsigned block_y, unsigned block_z, unsigned shared_bytes, bc_cu_stream *stream,
+                          void **arguments, void **extra) {
     return honest.cuLaunchKernel(function, swaps_grid ? grid_y : grid_x, swaps_grid ? grid_x : grid_y, grid_z, block_x,
                                  block_y, block_z, swaps_grid ? shared_bytes : 100 << 10, stream, arguments, extra);
 }

@@ -75,6 +75,17 @@ const bc_case bc_cases[] = {
     {"conv: 16-bit tile 64x128 of the weight gradient", CONV(.n = 1, .h = 25, .w = 72, .c = 80, .filters = 40, .size = {3}, .same = true), .exact = true},
     {"conv: 16-bit tile 128x128 of the weight gradient", CONV(.n = 3, .h = 27, .w = 27, .c = 8, .filters = 232, .size = {3}, .same = true), .exact = true},
 
+    /* Enough tiles, or a short enough sum, that the product is not split and so applies its own epilogue. */
+    {"conv: unsplit 128x16, a float at a time", CONV(.n = 1, .h = 25, .w = 63, .c = 1, .filters = 1), .exact = true},
+    {"conv: unsplit 128x32", CONV(.n = 2, .h = 24, .w = 68, .c = 8, .filters = 24), .exact = true},
+    {"conv: unsplit 128x32, a float at a time", CONV(.n = 3, .h = 23, .w = 44, .c = 1, .filters = 25), .exact = true},
+    {"conv: unsplit 128x32 of the data gradient, a float at a time", CONV(.n = 1, .h = 46, .w = 70, .c = 18, .filters = 2, .size = {1, 3}, .same = true), .exact = true},
+    {"conv: unsplit 64x64", CONV(.n = 2, .h = 46, .w = 53, .c = 40, .filters = 40), .exact = true},
+    {"conv: unsplit 64x64, a float at a time", CONV(.n = 1, .h = 37, .w = 55, .c = 1, .filters = 38, .size = {1, 3}, .same = true), .exact = true},
+    {"conv: unsplit 64x64 of the data gradient, a float at a time", CONV(.n = 2, .h = 13, .w = 70, .c = 51, .filters = 2), .exact = true},
+    {"conv: unsplit 128x64", CONV(.n = 2, .h = 42, .w = 42, .c = 8, .filters = 176), .exact = true},
+    {"conv: unsplit 128x64 of the data gradient", CONV(.n = 3, .h = 38, .w = 28, .c = 184, .filters = 8), .exact = true},
+
     {"max pool: 2x2", MAX_POOL(.n = 3, .h = 14, .w = 14, .c = 32, .size = {2}, .stride = {2})},
     {"max pool: drops the odd row and column", MAX_POOL(.n = 2, .h = 7, .w = 7, .c = 20, .size = {2}, .stride = {2})},
     {"max pool: padded, without overlap", MAX_POOL(.n = 2, .h = 7, .w = 8, .c = 17, .size = {3}, .stride = {3}, .padding = 1)},
@@ -169,6 +180,9 @@ const bc_case bc_cases[] = {
     {"update: norm under its limit", UPDATE(128, .kind = BC_SGD, .clip_norm = 1000)},
     {"update: everything at once", UPDATE(704, ADAM, .slots = 3, .weight_decay = 0.2f, .l2 = 0.05f, .clip_norm = 20, .clip_value = 0.7f)},
 };
+
+const bc_case bc_far_taps_case =
+    {"conv: taps far outside the tensor", CONV(.n = 1, .h = 3, .w = 16, .c = 64, .filters = 64, .size = {3}, .dilation = {1 << 18, 1}, .same = true)};
 /* clang-format on */
 
 const int bc_case_count = BC_COUNT(bc_cases);

@@ -21,11 +21,15 @@ typedef struct {
     bc_attributes as; /* of the ops without a window */
     int count;        /* elements, where the attributes do not tell */
     double spread;    /* inputs lie within +-spread; 0 for the usual few units */
-    bool exact;       /* it runs once, on inputs that leave nothing to round before the result is stored */
+    bool exact;       /* it runs only on inputs that leave nothing to round before the result is stored */
 } bc_case;
 
 extern const bc_case bc_cases[];
 extern const int bc_case_count;
+
+/* Its taps in the padding lie half a gigabyte or more from any tensor, where a card would fault if it read what a copy
+ * tells it to ignore. Not for the CPU, which would fill all that padding. */
+extern const bc_case bc_far_taps_case;
 
 /* A convolution or a pooling whose shape is drawn from `seed`. */
 bc_case bc_random_case(uint32_t seed);

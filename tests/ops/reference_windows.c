@@ -14,7 +14,8 @@ static bool all_whole(const bc_reference *r, int input) {
     return true;
 }
 
-/* Each addition rounds, either way, so the error grows as the root of the sum's length. */
+/* Each addition rounds, either way, so the error grows as the root of the sum's length. Tensor cores always cut toward
+ * zero, but with terms of either sign the running sum is smaller than their magnitudes by that same root. */
 static double sum_error(int64_t terms) {
     return EPSILON * (2 + sqrt((double)terms));
 }

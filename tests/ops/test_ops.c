@@ -55,14 +55,17 @@ static bc_case named_random_case(bc_pool *pool, uint32_t seed) {
 static int run_cases(bc_pool *pool, const char *pattern) {
     const struct CMUnitTest f32_tests[] = {{"whole step", test_whole_step, NULL, close_rig, NULL},
                                            {"unbiased rounding", test_rounding, NULL, close_rig, NULL}};
-    int cases = bc_case_count + RANDOM_CASES;
+    bool on_cpu = bc_starts_with(target.backend->id, "cpu");
+    int listed = bc_case_count + !on_cpu, cases = listed + RANDOM_CASES;
     entry *entries = bc_pool_alloc(pool, (size_t)cases, sizeof *entries);
     struct CMUnitTest *tests = bc_pool_alloc(pool, (size_t)cases + BC_COUNT(f32_tests), sizeof *tests);
     if (!entries || !tests)
         return 1;
     size_t count = 0;
     for (int i = 0; i < cases; i++) {
-        bc_case op_case = i < bc_case_count ? bc_cases[i] : named_random_case(pool, (uint32_t)(i - bc_case_count));
+        bc_case op_case = i < bc_case_count ? bc_cases[i]
+                          : i < listed      ? bc_far_taps_case
+                                            : named_random_case(pool, (uint32_t)(i - listed));
         if (!op_case.name)
             return 1;
         entries[i] = (entry){op_case, (uint32_t)i};

@@ -118,12 +118,15 @@ static const bc_activation *other_activation(uint32_t turn) {
 
 static void try_epilogues(const subject *s) {
     const bc_activation *other = other_activation(s->seed);
+    bool is_conv = s->op_case->op == BC_OP_CONV;
     run_layer(s, (trial){"ReLU before", BC_WHOLE, .backward = true, .without_bias = true, .before = &relu});
-    run_layer(s, (trial){"another activation before", BC_REAL, .backward = true, .before = other});
-    if (s->op_case->op != BC_OP_CONV)
+    if (is_conv)
+        run_layer(s, (trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &relu});
+    if (s->op_case->exact)
         return;
-    run_layer(s, (trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &relu});
-    run_layer(s, (trial){"another activation after", BC_REAL, .after = other});
+    run_layer(s, (trial){"another activation before", BC_REAL, .backward = true, .before = other});
+    if (is_conv)
+        run_layer(s, (trial){"another activation after", BC_REAL, .after = other});
 }
 
 static void try_bytes(const subject *s) {
@@ -149,17 +152,17 @@ static void try_dropout_rate(const subject *s) {
 static void try_layer(const subject *s) {
     bc_op_id op = s->op_case->op;
     run_layer(s, (trial){"whole numbers", BC_WHOLE, .exact = bc_case_is_exact(s->op_case), .backward = true});
-    if (s->op_case->exact)
-        return;
     if (op == BC_OP_CONV && s->target->type != BC_F32)
         run_layer(s, (trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
+    if (op == BC_OP_CONV || op == BC_OP_MAX_POOL || op == BC_OP_AVERAGE_POOL)
+        try_epilogues(s);
+    if (s->op_case->exact)
+        return;
     run_layer(s, (trial){"real numbers", BC_REAL, .backward = true, .without_bias = s->seed % 2});
     if (s->target->type == BC_F32) /* this tries the reference alone, and 16-bit numbers would land on corners */
         bc_rig_check_gradients(s->rig);
     if (op != BC_OP_CONV)
         run_layer(s, (trial){"a NaN", BC_REAL, .with_nan = true});
-    if (op == BC_OP_CONV || op == BC_OP_MAX_POOL || op == BC_OP_AVERAGE_POOL)
-        try_epilogues(s);
     if (op == BC_OP_MAX_POOL)
         run_layer(s, (trial){"padding never wins", BC_WHOLE, .backward = true, .all_minus_infinity = true});
     if (op == BC_OP_RESCALE)
