@@ -68,6 +68,7 @@ typedef enum { BC_SIM_GENERIC, BC_SIM_SHARED, BC_SIM_LOCAL, BC_SIM_PARAM, BC_SIM
 typedef enum {
     BC_SIM_PLAIN,
     BC_SIM_ROUNDED, /* runs under a directed rounding mode */
+    BC_SIM_CHORE,   /* helps a function to return, and is none of the kernel's own work */
     BC_SIM_BRANCH,  /* goes to its one target */
     BC_SIM_SWITCH,  /* goes to the target that its first operand numbers */
     BC_SIM_EXIT,
@@ -103,6 +104,8 @@ enum {
     BC_SIM_SAT_FINITE = 1 << 17,
     BC_SIM_XOR_SIGN = 1 << 18,
     BC_SIM_ABSOLUTE = 1 << 19,
+    BC_SIM_CALLS = 1 << 20, /* a jump to a function, which comes back to the next instruction */
+    BC_SIM_RETURNS = 1 << 21,
 };
 
 /* The threads that an ordering applies to. membar's .gl is BC_SIM_SCOPE_GPU. */

@@ -133,6 +133,33 @@ static unsigned memory_habits(const bc_sim_instruction *op) {
     return has_opcode(op, "cp") ? BC_SIM_COPIES : op->output_count ? BC_SIM_LOADS : BC_SIM_STORES;
 }
 
+/* Whether the instruction ends a loop that loads volatile memory and stores nothing. */
+static bool closes_spin(const bc_sim_kernel *kernel, const bc_sim_instruction *jump) {
+    if (jump->kind != BC_SIM_BRANCH)
+        return false;
+    bool looks = false;
+    for (const bc_sim_instruction *op = kernel->code + kernel->targets[jump->offset]; op < jump; op++) {
+        if (op->category == BC_SIM_CATEGORY_MEMORY && !op->output_count)
+            return false;
+        looks |= (op->flags & BC_SIM_VOLATILE) != 0;
+    }
+    return looks;
+}
+
+/* A kernel whose threads signal to each other through memory has a fence, an atomic or a loop that waits. */
+static bool may_signal(const bc_sim_kernel *kernel) {
+    for (const bc_sim_instruction *op = kernel->code; op < kernel->code + kernel->length; op++)
+        if (op->flags & BC_SIM_STRONG_FLAGS & ~BC_SIM_VOLATILE || has_opcode(op, "membar fence") ||
+            closes_spin(kernel, op))
+            return true;
+    return false;
+}
+
+/* A reduction that finds a maximum also branches on what it loads, from the elements of a shared array. */
+static bool may_be_flag(const bc_sim_kernel *kernel, const bc_sim_instruction *load) {
+    return load->space != BC_SIM_SHARED || load->operands[load->output_count] < 0 || may_signal(kernel);
+}
+
 uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instruction *op) {
     unsigned habits = BC_SIM_HABITS_KNOWN;
     if (op->category == BC_SIM_CATEGORY_MEMORY)
@@ -149,17 +176,41 @@ uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instructi
         int steps = MOST_STEPS;
         set_outputs(&results, op, true);
         if (decides_branch(kernel, (size_t)(op - kernel->code) + 1, results, NEARBY, &steps))
-            habits |= BC_SIM_POLLS;
+            habits |= BC_SIM_POLLS | (may_be_flag(kernel, op) ? BC_SIM_READS_FLAG : 0);
         if (has_opcode(op, "atom") && (habits & BC_SIM_POLLS || is_used(kernel, op, results)))
             habits |= BC_SIM_TAKES_TICKET;
     }
     return (uint16_t)habits;
 }
 
-bool bc_sim_is_peek(const bc_sim_kernel *kernel, const bc_sim_instruction *load, const bc_sim_instruction *atomic) {
-    const bc_sim_instruction *end = load + bc_min(NEARBY, kernel->code + kernel->length - load);
-    for (const bc_sim_instruction *op = load + 1; op < end && op->kind != BC_SIM_BARRIER; op++)
-        if (op->run == atomic->run && op->formula == atomic->formula && op->space == atomic->space)
+/* An addition has no need of a first look, so the load must name its very address. With -G none does. */
+static bool may_share_address(const bc_sim_instruction *load, const bc_sim_instruction *atomic) {
+    return name_of_memory(load) == name_of_memory(atomic) || atomic->space == BC_SIM_GENERIC ||
+           !bc_sim_has_modifier(atomic, "add");
+}
+
+/* A search for an atomic that follows a load, with no barrier between them. */
+typedef struct {
+    const bc_sim_kernel *kernel;
+    const bc_sim_instruction *load, *atomic;
+    int steps;
+} pursuit;
+
+static bool leads_to_atomic(pursuit *p, const bc_sim_instruction *op, int reach) {
+    const bc_sim_kernel *kernel = p->kernel;
+    for (; reach-- > 0 && p->steps-- > 0 && op->kind != BC_SIM_BARRIER; op++) {
+        if (op->run == p->atomic->run && op->formula == p->atomic->formula && op->space == p->atomic->space &&
+            may_share_address(p->load, op))
             return true;
+        const bc_sim_instruction *target = op->kind == BC_SIM_BRANCH ? &kernel->code[kernel->targets[op->offset]] : op;
+        if (target > op && leads_to_atomic(p, target, reach))
+            return true;
+        if (!bc_sim_falls_through(op) && !(op->flags & BC_SIM_CALLS))
+            break;
+    }
     return false;
+}
+
+bool bc_sim_is_peek(const bc_sim_kernel *kernel, const bc_sim_instruction *load, const bc_sim_instruction *atomic) {
+    return leads_to_atomic(&(pursuit){kernel, load, atomic, MOST_STEPS}, load + 1, 2 * NEARBY);
 }

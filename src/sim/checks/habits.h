@@ -16,6 +16,7 @@ enum {
     BC_SIM_POLLS = 1 << 9,          /* a volatile or atomic access whose result decides a branch */
     BC_SIM_TAKES_TICKET = 1 << 10,  /* an atomic whose result is used */
     BC_SIM_COPIES_STRUCT = 1 << 11, /* a load of bytes beside wider loads, which is how nvcc copies padding */
+    BC_SIM_READS_FLAG = 1 << 12,    /* a poll of what may be another thread's signal, and not only its data */
 };
 
 uint16_t bc_sim_study_habits(const bc_sim_kernel *kernel, const bc_sim_instruction *op);

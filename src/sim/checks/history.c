@@ -307,7 +307,7 @@ static bc_sim_manner manner_of(bc_sim_warp *warp, const bc_sim_request *request)
         return request->use == BC_SIM_WRITE ? BC_SIM_COPIED : BC_SIM_WEAK;
     /* A volatile load is a signal only if the kernel acts on it. Otherwise it is data, which needs ordering. */
     if (flags == BC_SIM_VOLATILE && request->use == BC_SIM_READ &&
-        !(bc_sim_habits_of(warp, request->op) & BC_SIM_POLLS))
+        !(bc_sim_habits_of(warp, request->op) & BC_SIM_READS_FLAG))
         return BC_SIM_WEAK;
     return flags ? BC_SIM_STRONG : BC_SIM_WEAK;
 }

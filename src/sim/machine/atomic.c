@@ -9,9 +9,9 @@
 #include <math.h>
 
 bool bc_sim_locate_atomic(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, bc_sim_use use,
-                          uint32_t bytes, uint8_t **where) {
+                          uint32_t bytes, const void *data, uint8_t **where) {
     bc_sim_access access = {op->output_count, op->offset, op->space, bytes, bytes, use != BC_SIM_READ};
-    bc_sim_request request = {op, &access, use, lanes, .where = where};
+    bc_sim_request request = {op, &access, use, lanes, .where = where, .data = data};
     if (!bc_sim_find(warp, &request, access, warp->block->sink))
         return false;
     for (uint32_t left = request.is_scattered ? lanes : lanes & -lanes; left; left &= left - 1)
@@ -30,7 +30,7 @@ static uint64_t flushed(uint64_t bits) {
 static bool update(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     uint32_t size = bc_sim_type_bits(op->type) / 8;
     uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_UPDATE, size * op->count, where))
+    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_UPDATE, size * op->count, NULL, where))
         return false;
     const bc_sim_block *block = warp->block;
     for (; lanes; lanes &= lanes - 1) {

@@ -31,18 +31,21 @@ static bool load_state(bc_sim_warp *warp, const bc_sim_instruction *op, int lane
 }
 
 static bool initialize(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
-    uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_WRITE, sizeof(state), where))
-        return false;
-    for (; lanes; lanes &= lanes - 1) {
-        int lane = bc_sim_first_lane(lanes);
-        bool invalidates = op->operand_count == 1;
+    bool invalidates = op->operand_count == 1;
+    state fresh[BC_SIM_LANES] = {0};
+    for (uint32_t left = lanes; left; left &= left - 1) {
+        int lane = bc_sim_first_lane(left);
         uint32_t count = invalidates ? 1 : bc_sim_input(warp, op, 1)[lane];
         if (count < 1 || count > MOST_ARRIVALS)
             return bc_sim_trap(warp, op, lane, BC_SIM_ILLEGAL_INSTRUCTION,
                                "an mbarrier expects 1 to %d arrivals, not %u", MOST_ARRIVALS, count);
-        memcpy(where[lane], &(state){count, count, 0, 0, invalidates ? 0 : VALID}, sizeof(state));
+        fresh[lane] = (state){count, count, 0, 0, invalidates ? 0 : VALID};
     }
+    uint8_t *where[BC_SIM_LANES];
+    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_WRITE, sizeof(state), fresh, where))
+        return false;
+    for (; lanes; lanes &= lanes - 1)
+        memcpy(where[bc_sim_first_lane(lanes)], &fresh[bc_sim_first_lane(lanes)], sizeof(state));
     return true;
 }
 
@@ -75,7 +78,7 @@ static bool arrive_lane(bc_sim_warp *warp, const bc_sim_instruction *op, int lan
 
 bool bc_sim_mbarrier_arrive(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes, uint32_t count) {
     uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_UPDATE, sizeof(state), where))
+    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_UPDATE, sizeof(state), NULL, where))
         return false;
     for (; lanes; lanes &= lanes - 1) {
         int lane = bc_sim_first_lane(lanes);
@@ -97,7 +100,7 @@ static bool count_bytes(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_
 /* Whether the phase of a token, or the last phase of a parity, is over. */
 static bool test(bc_sim_warp *warp, const bc_sim_instruction *op, uint32_t lanes) {
     uint8_t *where[BC_SIM_LANES];
-    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_READ, sizeof(state), where))
+    if (!bc_sim_locate_atomic(warp, op, lanes, BC_SIM_READ, sizeof(state), NULL, where))
         return false;
     for (; lanes; lanes &= lanes - 1) {
         int lane = bc_sim_first_lane(lanes);

@@ -168,6 +168,8 @@ static bool run_path(bc_sim_warp *warp, bc_sim_path path) {
             ok = bc_sim_run_group(warp, worked = op, lanes);
         } else if (op->kind == BC_SIM_ROUNDED) {
             ok = execute_rounded(warp, worked = op, lanes);
+        } else if (op->kind == BC_SIM_CHORE) {
+            ok = execute(warp, op, lanes);
         } else {
             ok = divert(warp, op, leaving = lanes);
             break;

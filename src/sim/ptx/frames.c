@@ -74,6 +74,8 @@ bool bc_sim_parse_function(bc_sim_parser *parser) {
               parse_header(parser, formals) && bc_sim_parse_body(parser) && store_results(parser, formals) &&
               (!on_stack || BC_SIM_EMIT(parser, "mov.u64", stack_pointer(), parser->frame)) &&
               BC_SIM_EMIT(parser, "mov.u32", passed_number, call_number);
+    if (ok)
+        parser->kernel->code[parser->kernel->length - 1].kind = BC_SIM_CHORE;
     bc_free(formals);
     return ok;
 }

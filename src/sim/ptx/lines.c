@@ -47,11 +47,13 @@ static const bc_sim_location *find_location(const bc_sim_parser *parser, bc_sim_
     return NULL;
 }
 
+const bc_sim_source *bc_sim_only_caller(const bc_sim_function *function) {
+    return function->link.call_count == 1 && !function->link.on_stack ? function->link.called_from : NULL;
+}
+
 bool bc_sim_parse_location(bc_sim_parser *parser) {
     bc_sim_lexer *lexer = &parser->lexer;
-    /* A function that is called from one place is as good as inlined there. */
-    const struct bc_sim_linkage *link = &parser->function->link;
-    const bc_sim_source *caller = link->call_count == 1 && !link->on_stack ? link->called_from : NULL;
+    const bc_sim_source *caller = bc_sim_only_caller(parser->function);
     bc_sim_location location, call;
     if (!parse_position(lexer, &location))
         return false;

@@ -171,7 +171,7 @@ static bool add_function(bc_sim_parser *parser, bc_sim_function *function, bool 
     parser->argument_top = start.argument_bytes;
     parser->frame_bytes = 0;
     parser->location_count = 0;
-    parser->source = NULL;
+    parser->source = bc_sim_only_caller(function);
     bc_sim_begin_statement(parser);
 
     size_t symbols = parser->symbol_count;
@@ -209,6 +209,7 @@ static bool connect_jumps(bc_sim_parser *parser) {
     for (const bc_sim_jump *jump = parser->jumps; ok && jump < parser->jumps + parser->jump_count; jump++) {
         bc_sim_instruction *op = &kernel->code[jump->pc];
         op->kind = jump->callee ? BC_SIM_BRANCH : BC_SIM_SWITCH;
+        op->flags |= jump->returns ? BC_SIM_RETURNS : BC_SIM_CALLS;
         op->offset = (int32_t)(jump->callee ? kernel->target_count : jump->returns ? returns : pointers);
         op->target_count = (uint32_t)(jump->callee ? 1 : jump->returns ? parser->jump_count : parser->pointed_to_count);
         ok = !jump->callee || bc_sim_add_target(parser, jump->callee->link.entry, NULL);

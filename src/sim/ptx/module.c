@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NEWEST_VERSION = 93 }; /* of CUDA 13.3 */
+enum { NEWEST_VERSION = 94 };
 
 static bool parse_version(bc_sim_parser *parser) {
     bc_sim_lexer *lexer = &parser->lexer;

@@ -182,6 +182,9 @@ bool bc_sim_take_address(bc_sim_parser *parser, bc_sim_function *function);
 bool bc_sim_parse_file(bc_sim_parser *parser);
 bool bc_sim_parse_location(bc_sim_parser *parser);
 
+/* A function that is called from one place is as good as inlined there. NULL for any other. */
+const bc_sim_source *bc_sim_only_caller(const bc_sim_function *function);
+
 /* statement.c */
 
 /* A name or a number. */

@@ -130,6 +130,8 @@ static void a_fault_names_the_source_lines(void **state) {
                           "\n.loc 1 10 1\n.loc 2 20 5, function_name $L, inlined_at 1 10 1\n call stop;", words),
                       BC_SIM_LAUNCH_FAILED, "helper.h:30");
     assert_contains(cuSimLastError(), "main.cu:10");
+    assert_cuda_fails(run(".file 1 \"main.cu\"\n.func stop() { trap; }", "\n.loc 1 12 1\n call stop;", words),
+                      BC_SIM_LAUNCH_FAILED, "main.cu:12");
 }
 
 static void the_rest_is_refused_by_name(void **state) {
@@ -161,7 +163,7 @@ static void the_rest_is_refused_by_name(void **state) {
 static void the_version_and_the_target_must_fit(void **state) {
     (void)state;
     CUmodule module;
-    assert_cuda(load(".version 9.0\n.target sm_75, debug\n", "", "", &module));
+    assert_cuda(load(".version 9.4\n.target sm_75, debug\n", "", "", &module));
     assert_cuda_fails(load(".version 9.9\n.target sm_75\n", "", "", &module), BC_SIM_UNSUPPORTED_PTX_VERSION, "9.9");
     assert_cuda_fails(load(".version 8.7\n.target sm_89\n", "", "", &module), BC_SIM_NO_BINARY_FOR_GPU, "sm_89");
 }

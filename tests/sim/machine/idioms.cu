@@ -73,6 +73,51 @@ BOTH(sum_in_warp) {
     zeros[i] = sums[t];
 }
 
+BOTH(largest_in_warp) {
+    __shared__ volatile int best[128];
+    best[t] = i;
+    __syncwarp();
+#pragma unroll 1
+    for (int step = 16; step > 0; step /= 2) {
+        if (t % 32 < step && best[t + step] > best[t])
+            best[t] = best[t + step];
+        if (!bug)
+            __syncwarp();
+    }
+    zeros[i] = best[t];
+}
+
+__device__ __noinline__ void count(int *counter) {
+    atomicAdd(counter, 1);
+}
+
+/* Both ways out call the same function, whose return leads to either. */
+BOTH(leave_by_call) {
+    if (i >= 500) {
+        count(zeros);
+        if (!bug) {
+            zeros[i] = t;
+            return;
+        }
+    } else {
+        __syncthreads();
+        count(zeros + 1);
+    }
+    ((short *)fresh)[i] = t;
+}
+
+template <bool bug> __device__ __noinline__ void store_after_barrier(int *to, int i) {
+    if (i >= 500 && !bug)
+        return;
+    if (i < 500)
+        __syncthreads();
+    to[i] = i;
+}
+
+BOTH(leave_function) {
+    store_after_barrier<bug>(fresh, i);
+}
+
 BOTH(leave_early) {
     if (i >= 500 && !bug)
         return;

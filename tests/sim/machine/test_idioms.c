@@ -28,8 +28,11 @@ static CUresult run(const char *name, const char *suffix) {
 static void each_idiom_passes_and_its_bug_is_found(void **state) {
     (void)state;
     static const char *const findings[][2] = {
-        {"copy_padding", "nothing wrote"},  {"last_block_sums", "__threadfence()"}, {"relay_flag", "__threadfence()"},
-        {"sum_in_warp", "no __syncwarp()"}, {"leave_early", "divergent barrier"},   {"histogram", "race"},
+        {"copy_padding", "nothing wrote"},       {"last_block_sums", "__threadfence()"},
+        {"relay_flag", "__threadfence()"},       {"sum_in_warp", "no __syncwarp()"},
+        {"leave_early", "divergent barrier"},    {"histogram", "race"},
+        {"largest_in_warp", "no __syncwarp()"},  {"leave_by_call", "divergent barrier"},
+        {"leave_function", "divergent barrier"},
     };
     if (!path)
         skip();

@@ -27,6 +27,7 @@ static const bc_planted_bug in_one_block[] = {
     {FILLED "ld.shared.u32 %r0, [tile]; ? setp.eq.u32 %p0, %t, 63; @%p0 st.shared.u32 [tile], 1;", WARP, BAR,
      .message = "race (write after read)"},
     {"st.shared.u32 [tile], ?;", "%t", "1", .message = "race (write after write)"},
+    {"add.u32 %r0, %t, 1; mbarrier.init.shared.b64 [tile], ?;", "%r0", "64", .message = "race (write after write)"},
     {"mad.lo.u32 %r1, %t, 1, tile; st.shared.u8 [%r1], %t; ld.shared.u8 %r0, [%r1+?];", "1", "0", .message = "race"},
     {FILLED "and.b32 %r4, %t, 16; shl.b32 %r4, 0xFFFF, %r4; st.shared.u32 [%r1], 1; bar.warp.sync %r4;"
             "xor.b32 %r5, %r1, ?; ld.shared.u32 %r0, [%r5];",
@@ -95,6 +96,10 @@ static const bc_planted_bug between_blocks[] = {
      .message = "atomic write by block (1"},
     {"ld.u32 %r0, [%data]; again: add.u32 %r1, %r0, 1; ? setp.ne.u32 %p0, %r2, %r0; mov.u32 %r0, %r2; @%p0 bra again;",
      "st.u32 [%data], %r1; mov.u32 %r2, %r0;", "atom.cas.b32 %r2, [%data], %r0, %r1;", .message = "race"},
+    {"red.global.add.u32 [%data], 1;" BAR "ld.global.u32 %r0, [%data+?]; red.global.add.u32 [%data+8], %r0;", "0", "4",
+     .message = "atomic write"},
+    {"red.max.u32 [%data], %t; ld.u32 %r0, [%data]; ?; exit; last: red.max.u32 [%data], %r0;", "exit", "bra last",
+     .message = "atomic write"},
     {FIRST_THREAD "st.volatile.u32 [%d0], 7; ?" LAST_BLOCK_READS, "", "membar.gl;", .message = "block (2, 0, 0)"},
     {FIRST_THREAD "st.u32 [%d0], 7; fence.sc.?;" LAST_BLOCK_READS, "cta", "gpu", .message = "__threadfence()"},
     {"st.u32 [%mine+4], 7; membar.gl; ?" FIRST_THREAD
