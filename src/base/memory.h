@@ -12,6 +12,10 @@ void bc_free(void *memory);
 void *bc_alloc_aligned(size_t bytes); /* to BC_ALIGNMENT, not cleared */
 void bc_free_aligned(void *memory);
 
+/* Memory that holds `word` throughout, and of which a page takes up room only once it is written. */
+void *bc_alloc_filled(size_t bytes, uint32_t word);
+void bc_free_filled(void *memory, size_t bytes);
+
 /* A hint, best given before the first write: strided walks over large tensors then miss the TLB far less. */
 void bc_prefer_large_pages(void *memory, size_t bytes);
 

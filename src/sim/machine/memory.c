@@ -21,6 +21,29 @@ void bc_sim_poison(void *bytes, size_t size) {
         words[i] = BC_SIM_POISON;
 }
 
+/* A program may take all of a card's memory and use little of it, on a host that has less. */
+static bool is_poisoned_lazily(uint64_t size) {
+    return size >= 128 << 20;
+}
+
+static uint8_t *new_poisoned(uint64_t size) {
+    if (is_poisoned_lazily(size))
+        return bc_alloc_filled(whole_granules(size), BC_SIM_POISON);
+    uint8_t *host = bc_alloc(whole_granules(size), 1);
+    if (host)
+        bc_sim_poison(host, size);
+    return host;
+}
+
+static void free_bytes(bc_sim_region *region) {
+    if (is_poisoned_lazily(region->size))
+        bc_free_filled(region->host, whole_granules(region->size));
+    else
+        bc_free(region->host);
+    bc_free(region->written);
+    region->host = region->written = NULL;
+}
+
 bool bc_sim_memory_allocate(bc_sim_memory *memory, uint64_t size, uint64_t *address, bc_sim_fault *fault) {
     uint64_t left = memory->capacity - memory->used;
     if (size == 0)
@@ -30,18 +53,18 @@ bool bc_sim_memory_allocate(bc_sim_memory *memory, uint64_t size, uint64_t *addr
                            "%" PRIu64 " bytes were asked for and %" PRIu64
                            " are free; BARECUDA_SIM_MEMORY sets the card's size",
                            size, left);
-    uint8_t *host = bc_sim_new(whole_granules(size), 1, fault);
-    uint8_t *written = host && memory->checked ? bc_sim_new(whole_granules(size) / 8, 1, fault) : NULL;
-    bool has_room = host && (written || !memory->checked);
+    bc_sim_region made = {.size = size, .host = new_poisoned(size)};
+    made.written = memory->checked ? bc_alloc(whole_granules(size) / 8, 1) : NULL;
+    bool has_room = made.host && (made.written || !memory->checked);
     bc_sim_region *region = has_room ? BC_SIM_APPEND(memory->regions, memory->count, fault) : NULL;
     if (!region) {
-        bc_free(written);
-        bc_free(host);
-        return false;
+        free_bytes(&made);
+        return bc_sim_fail(fault, BC_SIM_OUT_OF_MEMORY, "the host has no room for an allocation of %" PRIu64 " bytes",
+                           size);
     }
-    bc_sim_poison(host, size);
-    *address = ((memory->stretches_before + memory->count) << BC_SIM_ALLOCATION_SHIFT) + start_in_stretch;
-    *region = (bc_sim_region){.address = *address, .size = size, .host = host, .written = written};
+    *address = made.address =
+        ((memory->stretches_before + memory->count) << BC_SIM_ALLOCATION_SHIFT) + start_in_stretch;
+    *region = made;
     memory->used += whole_granules(size);
     return true;
 }
@@ -54,18 +77,14 @@ bool bc_sim_memory_free(bc_sim_memory *memory, uint64_t address, bc_sim_fault *f
         return bc_sim_fail(fault, BC_SIM_INVALID_VALUE, "cannot free 0x%" PRIx64 ", which is %s", address, place);
     }
     bc_sim_region *region = &memory->regions[owner - memory->regions];
-    bc_free(region->host);
-    bc_free(region->written);
-    region->host = region->written = NULL;
+    free_bytes(region);
     memory->used -= whole_granules(region->size);
     return true;
 }
 
 void bc_sim_memory_free_all(bc_sim_memory *memory) {
-    for (size_t i = 0; i < memory->count; i++) {
-        bc_free(memory->regions[i].host);
-        bc_free(memory->regions[i].written);
-    }
+    for (size_t i = 0; i < memory->count; i++)
+        free_bytes(&memory->regions[i]);
     bc_free(memory->mapped);
     bc_free(memory->regions);
     *memory = (bc_sim_memory){0};

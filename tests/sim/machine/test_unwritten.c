@@ -74,11 +74,27 @@ static void fast_mode_lets_the_poison_through(void **state) {
     assert_int_equal(word, BC_SIM_POISON);
 }
 
+/* Few hosts could back all of this card's memory. The last two words lie far beyond 2^32 bytes. */
+static void a_huge_allocation_is_poisoned_to_its_end(void **state) {
+    (void)state;
+    const size_t bytes = ((size_t)30 << 30) + 8;
+    bc_rig_open_fast("sm_90", NULL);
+    CUdeviceptr huge;
+    uint32_t words[2];
+    assert_cuda(cuMemAlloc_v2(&huge, bytes));
+    assert_cuda(cuMemsetD32_v2(huge, 5, 2));
+    assert_cuda(cuMemsetD32_v2(huge + bytes - 4, 7, 1));
+    assert_cuda(cuMemcpyDtoH_v2(words, huge + bytes - 8, sizeof words));
+    assert_memory_equal(words, ((uint32_t[]){BC_SIM_POISON, 7}), sizeof words);
+    assert_cuda(cuMemFree_v2(huge));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unwritten_values_are_reported_where_they_matter),
         cmocka_unit_test(each_block_starts_with_nothing_written),
         cmocka_unit_test(fast_mode_lets_the_poison_through),
+        cmocka_unit_test(a_huge_allocation_is_poisoned_to_its_end),
     };
     return cmocka_run_group_tests(tests, NULL, bc_rig_close);
 }
