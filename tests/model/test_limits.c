@@ -59,12 +59,16 @@ static void check_model(const char *name, bc_definition *definition) {
 }
 
 #define CONV(filters) "conv2d: {filters: " #filters ", kernel_size: 3, padding: same, activation: relu}, "
-#define VGG_16                                                                                                         \
-    CONV(64)                                                                                                           \
-    CONV(64) "max_pooling2d, " CONV(128) CONV(128) "max_pooling2d, " CONV(256) CONV(256)                               \
-        CONV(256) "max_pooling2d, " CONV(512) CONV(512) CONV(512) "max_pooling2d, " CONV(512) CONV(512)                \
-            CONV(512) "max_pooling2d, flatten, dense: {units: 4096, activation: relu}, dropout: 0.5, dense: 4096, "    \
-                      "dense: 1000"
+#define POOL "max_pooling2d, "
+/* clang-format off */
+#define VGG_16 \
+    CONV(64) CONV(64) POOL \
+    CONV(128) CONV(128) POOL \
+    CONV(256) CONV(256) CONV(256) POOL \
+    CONV(512) CONV(512) CONV(512) POOL \
+    CONV(512) CONV(512) CONV(512) POOL \
+    "flatten, dense: {units: 4096, activation: relu}, dropout: 0.5, dense: 4096, dense: 1000"
+/* clang-format on */
 
 static const struct {
     const char *name, *input, *layers;
