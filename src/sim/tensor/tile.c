@@ -96,10 +96,13 @@ static bool locate_elements(bc_sim_warp *warp, const bc_sim_instruction *op, con
 enum { MAX_WORDS = 8 };
 typedef uint32_t lane_words[BC_SIM_LANES][MAX_WORDS];
 
+/* Which lane moves which element is not the kernel's business, so the warp moves them as one, after all that its lanes
+ * did before and ahead of all that they do next. */
 static bool transfer_elements(bc_sim_warp *warp, const bc_sim_instruction *op, lane_words words) {
     transfer plan;
     if (!plan_transfer(warp, op, &plan))
         return false;
+    bc_sim_order_sync_lanes(warp, BC_SIM_ALL_LANES);
     int run = plan.lines_are_contiguous ? plan.fragment.run : 1;
     for (int first = 0; first < bc_sim_fragment_length(plan.fragment); first += run) {
         uint8_t *where[BC_SIM_LANES];
@@ -111,6 +114,7 @@ static bool transfer_elements(bc_sim_warp *warp, const bc_sim_instruction *op, l
                    (size_t)run * (size_t)plan.element_bytes);
         }
     }
+    bc_sim_order_sync_lanes(warp, BC_SIM_ALL_LANES);
     return true;
 }
 

@@ -45,6 +45,10 @@ static const bc_planted_bug in_one_block[] = {
     {FILLED "st.shared.u32 [%r1], 1; ? mad.lo.u32 %r4, %laneid, 16, tile; ldmatrix.sync.aligned.m8n8.x2.shared.b16 "
             "{%r5, %r6}, [%r4];",
      WARP, BAR, .message = "race"},
+    {FILLED "setp.ge.u32 %p0, %t, ?; @%p0 bra idle; wmma.store.d.sync.aligned.row.m16n16k16.shared.f16 [tile], {%t, "
+            "%t, %t, %t}, 16;"
+            "ld.shared.u32 %r0, [%r3]; idle:",
+     "64", "32", .message = "wmma.store"},
     {COPY "cp.async.wait_group ?; ld.shared.u32 %r0, [%r1];" KEEP, "1", "0", .message = "before the copy's wait"},
     {COPY "cp.async.wait_group 0; ? ld.shared.u32 %r0, [%r3];" KEEP, "", WARP,
      .message = "no barrier follows that thread's wait"},
