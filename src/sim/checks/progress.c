@@ -4,7 +4,7 @@
 
 enum { FIRST_LOOK = 20000, ROUNDS_PER_LOOK = 24 };
 
-/* What a poll takes from the budget until memory changes. A spin that counts its laps never repeats a state. */
+/* What a poll takes from the budget until one sees a change. A spin that counts its laps never repeats a state. */
 enum { PRICE_OF_A_POLL = 250 };
 
 void bc_sim_watch_restart(bc_sim_worker *worker) {
@@ -97,7 +97,7 @@ bc_sim_block *bc_sim_watch_round(bc_sim_block *blocks, size_t count) {
     if (watch->changes != worker->changes) {
         watch->changes = worker->changes;
         watch->rounds_left = 0;
-        watch->polls = 0;
+        watch->polls = watch->has_news ? 0 : watch->polls;
     }
     uint64_t spent = bc_sim_instructions_issued(worker) - watch->start + PRICE_OF_A_POLL * watch->polls;
     if (watch->rounds_left) {
@@ -109,6 +109,7 @@ bc_sim_block *bc_sim_watch_round(bc_sim_block *blocks, size_t count) {
         watch->rounds_left = ROUNDS_PER_LOOK;
         watch->fingerprint = fingerprint(blocks, count);
     }
+    watch->has_news = false;
     uint64_t budget = worker->grid->budget;
     return spent > budget ? report_timeout(find_looper(blocks, count), budget) : NULL;
 }

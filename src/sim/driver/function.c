@@ -193,8 +193,9 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfun
 static bool suggest_block(bc_sim_call *call, int *grid, int *block, CUfunction handle, CUoccupancyB2DSize *shared_for,
                           size_t shared, int limit) {
     bc_sim_function function;
-    if (!bc_sim_resolve_function(call, handle, &function) || !bc_sim_require(call, limit >= 0, "the limit is negative") ||
-        !BC_SIM_ANSWER(call, grid, 0) || !BC_SIM_ANSWER(call, block, 0))
+    if (!bc_sim_resolve_function(call, handle, &function) ||
+        !bc_sim_require(call, limit >= 0, "the limit is negative") || !BC_SIM_ANSWER(call, grid, 0) ||
+        !BC_SIM_ANSWER(call, block, 0))
         return false;
     int best = 0;
     for (int threads = (int)bc_min(limit ? limit : INT32_MAX, largest_block(&function)); threads > 0;

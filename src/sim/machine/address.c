@@ -66,11 +66,25 @@ static void note_changes(bc_sim_worker *worker, const bc_sim_request *request) {
     }
 }
 
+static uint64_t sight_of(const bc_sim_request *request) {
+    uint64_t hash = 0;
+    for (uint32_t left = request->lanes; left; left &= left - 1) {
+        const uint8_t *bytes = request->where[bc_sim_first_lane(left)];
+        for (uint32_t i = 0; i < request->access->bytes; i++)
+            hash = hash * 257 + bytes[i];
+    }
+    return hash;
+}
+
 /* A warp that has looked at a flag ends its turn, so that all who wait for the flag see it before any of them goes on.
  * Otherwise a late one would also take up what the others released since, and that would hide races. Spinning atomics
  * are mostly locks, which this would only slow down. */
 static void note_poll(bc_sim_warp *warp, const bc_sim_request *request) {
-    warp->block->worker->watch.polls++;
+    bc_sim_watch *watch = &warp->block->worker->watch;
+    uint64_t sight = sight_of(request);
+    watch->polls++;
+    watch->has_news |= sight != warp->last_sight;
+    warp->last_sight = sight;
     warp->polled = true;
     warp->last_poll = request->op;
     if (request->use == BC_SIM_READ || warp->block->launch->cooperative)

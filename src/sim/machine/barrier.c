@@ -45,7 +45,7 @@ static bool hand_out_votes(bc_sim_warp *warp, const bc_sim_barrier *barrier) {
 
 /* A barrier for the whole block does not wait for threads that have exited, but they must not have gone round it. */
 static bool check_exits(bc_sim_block *block, const bc_sim_barrier *barrier) {
-    if (barrier->expected || !(barrier->op->flags & BC_SIM_ALIGNED))
+    if (barrier->expected)
         return true;
     bc_sim_warp *waiter = &block->warps[__builtin_ctz(barrier->waiting)];
     for (bc_sim_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)

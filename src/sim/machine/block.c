@@ -164,6 +164,7 @@ static void start_warp(bc_sim_warp *warp) {
     warp->path_count = 1;
     warp->polled = warp->has_paused = warp->may_meet = false;
     warp->seen_changes = UINT64_MAX;
+    warp->last_sight = 0;
     warp->laps = 0;
     warp->clock = 0;
     warp->copy_count = 0;

@@ -31,7 +31,8 @@ typedef struct {
     uint64_t start;       /* the count of instructions when a block last finished */
     uint64_t next_look;   /* in what has been spent since then */
     uint32_t rounds_left; /* of the look that is under way; 0 between looks */
-    uint64_t polls;       /* since memory last changed */
+    uint64_t polls;       /* since one of them saw a change to memory */
+    bool has_news;        /* in this round, a warp has polled something other than it did the time before */
     uint64_t changes;     /* the worker's count after the last round */
     uint64_t fingerprint;
 } bc_sim_watch;

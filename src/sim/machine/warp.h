@@ -49,6 +49,7 @@ struct bc_sim_warp {
     bool has_paused;                     /* and that has ended a turn */
     uint32_t laps;                       /* backward branches since it last rested */
     uint64_t seen_changes;               /* the worker's count at its last poll */
+    uint64_t last_sight;                 /* a hash of what that poll found */
     const bc_sim_instruction *last_poll; /* in this turn or this lap, or NULL */
     uint32_t path_count;
     bc_sim_path paths[BC_SIM_LANES];

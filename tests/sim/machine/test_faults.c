@@ -47,6 +47,8 @@ static const bc_planted_bug planted[] = {
     {"setp.lt.u32 %p0, %t, ?; @%p0 bar.sync 0; bar.sync 0;", "5", "64", FAILED, .message = "divergent barrier: lanes"},
     {"setp.lt.u32 %p0, %t, ?; @%p0 bar.sync 0;", "32", "64", FAILED, .message = "thread (32, 0, 0) has a false guard"},
     {"setp.lt.u32 %p0, %t, 40; ? bar.sync 0;", "@%p0", "@!%p0 exit; @%p0", FAILED, .message = "divergent barrier"},
+    {"setp.ge.u32 %p0, %t, 32; @%p0 bra ?; barrier.sync 0; past: st.u32 [%mine], 1; end:", "past", "end", FAILED,
+     .message = "divergent barrier"},
     {"bar.sync 1, ?;", "96", "64", FAILED, .message = "deadlock"},
     {"setp.lt.u32 %p0, %laneid, 16; @%p0 shfl.sync.bfly.b32 %r0, %t, 1, 31, ?; bar.sync 0;", "-1", "0xFFFF", FAILED,
      .message = "deadlock: lanes 0xffff0000 never arrive"},

@@ -139,6 +139,10 @@ static const bc_planted_bug endless[] = {
     {SET_BY_HOLE "mov.u32 %r1, 0; spin: add.u32 %r1, %r1, 1; atom.add.u32 %r0, [%data], 0; setp.eq.u32 %p1, %r0, 0; "
                  "@%p1 bra spin;" SET,
      "64", "40", BC_SIM_LAUNCH_TIMEOUT, .message = "looks like a deadlock"},
+    /* It changes memory on every lap, and would trap well within the budget if that made its polls free. */
+    {"mov.u32 %r1, 0; spin: red.add.u32 [%data+4], 1; add.u32 %r1, %r1, 1; setp.eq.u32 %p0, %r1, 10000; @%p0 trap;"
+     "ld.volatile.u32 %r0, [%data]; setp.eq.u32 %p1, %r0, ?; @%p1 bra spin;",
+     "0", "1", BC_SIM_LAUNCH_TIMEOUT, .message = "looks like a deadlock"},
 };
 
 static void races_in_one_block_are_found(void **state) {
