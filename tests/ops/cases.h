@@ -20,8 +20,8 @@ typedef struct {
     bc_geometry shape;
     bc_attributes as; /* of the ops without a window */
     int count;        /* elements, where the attributes do not tell */
-    double spread;    /* inputs lie within +-spread; 0 for the usual few units */
     bool exact;       /* it runs only on inputs that leave nothing to round before the result is stored */
+    double spread;    /* inputs lie within +-spread; 0 for the usual few units */
 } bc_case;
 
 extern const bc_case bc_cases[];
