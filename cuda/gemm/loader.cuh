@@ -71,7 +71,10 @@ template <class Source, class Panel, int WIDTH> class Loader {
 
   public:
     static constexpr int STEP = ::STEP<T>, BYTES = Panel::BYTES;
-    static constexpr bool ELEMENTWISE = WIDTH == 1;
+
+    /* Past the end, chunks of zeros cost less than a branch, which would keep the copies from mingling with the
+     * products. Single elements are too many for that, and in Turing's fp32 loop the mingling spills registers. */
+    static constexpr bool STOPS_AT_THE_END = WIDTH == 1 || (!AMPERE && sizeof(T) == 4);
 
     /* The tile's rows of A, or columns of B, start at `first`. The operand has `extent` of them. */
     BC_DEVICE Loader(const Source &from, uint32_t first, uint32_t extent, int32_t size)

@@ -16,11 +16,10 @@ template <class LoaderA, class LoaderB> struct Operands {
 
     static constexpr int STEP = LoaderA::STEP, B_IN_STAGE = LoaderA::BYTES, STAGE = LoaderA::BYTES + LoaderB::BYTES;
 
-    /* Turns both loaders to the panels that are `steps` ahead, or says that they are not worth copying. Past the end,
-     * chunks of zeros cost less than a branch, which would keep the copies from mingling with the products. */
+    /* Turns both loaders to the panels that are `steps` ahead, or says that they are not worth copying. */
     BC_DEVICE bool seek(int steps) {
         uint32_t ahead = k + steps * STEP;
-        if (LoaderA::ELEMENTWISE && ahead >= end + STEP)
+        if (LoaderA::STOPS_AT_THE_END && ahead >= end + STEP)
             return false;
         a.seek(ahead, end);
         b.seek(ahead, end);
