@@ -2,7 +2,6 @@
 #pragma once
 
 #include "arguments.h"
-#include "kernels.h"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -18,11 +17,6 @@
 
 constexpr int WARP = 32;
 constexpr uint32_t ALL_LANES = 0xffffffff;
-
-/* What the operands of a product are stored as. */
-template <bc_math MATH>
-using Element =
-    std::conditional_t<MATH == BC_MATH_fp16, half, std::conditional_t<MATH == BC_MATH_bf16, nv_bfloat16, float>>;
 
 template <class T>
 constexpr bc_dtype DTYPE = std::is_same_v<T, half>          ? BC_F16

@@ -37,7 +37,19 @@ endif
 
 have_kernels = true
 nvcc_flags += ['-Xptxas=--warn-on-spills,--warn-on-local-memory-usage']
-foreach family : ['forward', 'data_gradient', 'weight_gradient', 'pooling', 'pointwise', 'training']
+foreach family : [
+  'forward',
+  'data_gradient',
+  'weight_gradient',
+  'splits',
+  'depthwise',
+  'pooling',
+  'batch_norm',
+  'pointwise',
+  'joining',
+  'augment',
+  'training',
+]
   fatbins += {
     family: custom_target(
       family + '.fatbin',

@@ -1,5 +1,6 @@
 /* Max and average pooling, and their gradients. A thread works on WIDTH neighbouring channels of one pixel. */
 #include "destination.cuh"
+#include "families/pooling.h"
 #include "reduce.cuh"
 
 /* Which channels of which pixel a flat index into the result stands for. */

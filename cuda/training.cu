@@ -1,4 +1,5 @@
 /* The ends of a step: softmax, the losses, and the update of the weights. */
+#include "families/training.h"
 #include "reduce.cuh"
 
 /* A team's row of a matrix. Past the last row it is empty, so that all threads can still reduce together. */

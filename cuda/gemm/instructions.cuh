@@ -1,7 +1,7 @@
 /* The inline PTX of the main loop. Below, a lane's `group` is lane / 4 and its `member` is lane % 4. */
 #pragma once
 
-#include "common.cuh"
+#include "gemm/element.cuh"
 
 constexpr bool AMPERE = __CUDA_ARCH__ >= BC_AMPERE * 10; /* or later */
 

@@ -1,7 +1,7 @@
 /* How a rectangle of elements lies in shared memory, and how a block's threads share a tile. */
 #pragma once
 
-#include "common.cuh"
+#include "gemm/element.cuh"
 
 /* The elements of a chunk: 16 bytes, the most that one instruction moves for a thread. */
 template <class T> constexpr int CHUNK = 16 / sizeof(T);

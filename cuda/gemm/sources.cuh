@@ -8,7 +8,7 @@
  * but only for the element-wise loader: the host's `offsets_fit` sees to that. */
 #pragma once
 
-#include "common.cuh"
+#include "gemm/element.cuh"
 
 struct Place {
     uint32_t offset;

@@ -25,7 +25,14 @@ BC_INLINE bc_random_key bc_random_split(bc_random_key key, uint32_t part) {
 }
 
 /* What a stream is for; each use draws from its own. */
-typedef enum { BC_RANDOM_WEIGHTS, BC_RANDOM_SHUFFLE, BC_RANDOM_DROPOUT, BC_RANDOM_DATA } bc_random_use;
+typedef enum {
+    BC_RANDOM_WEIGHTS,
+    BC_RANDOM_SHUFFLE,
+    BC_RANDOM_DROPOUT,
+    BC_RANDOM_DATA,
+    BC_RANDOM_AUGMENT,
+    BC_RANDOM_SPLIT
+} bc_random_use;
 
 BC_INLINE bc_random_key bc_random_seed(uint64_t seed, bc_random_use use) {
     bc_random_key key = {(uint32_t)seed, (uint32_t)(seed >> 32)};

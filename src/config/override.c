@@ -47,7 +47,8 @@ static bc_status find_by_position(const bc_node *list, const char *step, bc_plac
 static bool is_choice(const bc_node *node) {
     const char *key = node->key ? node->key : "";
     bool named = node->kind == BC_SCALAR ? !bc_node_is_null(node) : node->count == 1;
-    return named && (strcmp(key, "optimizer") == 0 || strcmp(key, "loss") == 0 || bc_ends_with(key, "_initializer"));
+    return named && (strcmp(key, "optimizer") == 0 || strcmp(key, "loss") == 0 || strcmp(key, "schedule") == 0 ||
+                     bc_ends_with(key, "_initializer"));
 }
 
 /* Moves `*node` one step along `*path`, and `*path` past that step. */

@@ -75,7 +75,7 @@ static const bc_cpu_kernel *kernel_for(const bc_backend *self, const bc_op *op) 
 }
 
 static bool cpu_fuses(bc_backend *self, const bc_op *op) {
-    return op->epilogue.kind == BC_EPILOGUE_NONE || op->epilogue.kind == (int32_t)kernel_for(self, op)->epilogue;
+    return (bc_op_fusions(op) & ~kernel_for(self, op)->fusions) == 0;
 }
 
 static bc_status cpu_bind(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err) {

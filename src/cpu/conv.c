@@ -2,7 +2,7 @@
  * Where windows reach past the image, it is first copied into a border of zeros, so no inner loop tests a bound. */
 #include <string.h>
 
-#include "cpu/kernels.h"
+#include "cpu/conv.h"
 
 /* Images of h x w pixels, placed at (top, left) in larger ones that are otherwise zero. */
 typedef struct {

@@ -18,7 +18,7 @@ typedef struct {
     /* Every worker calls it and does its own share. It may wait at barriers, but need not end with one. */
     void (*run)(const bc_cpu_task *task);
     int64_t (*workspace_bytes)(const bc_op *op, const bc_cpu_variant *variant); /* NULL: none */
-    bc_epilogue_kind epilogue;                                                  /* the kind that it can fuse */
+    unsigned fusions;                                                           /* the set of bc_fusion that it takes */
 } bc_cpu_kernel;
 
 /* src/cpu/vectorized, compiled for one instruction set. */
@@ -35,14 +35,6 @@ extern const bc_cpu_variant bc_cpu_avx512, bc_cpu_avx2, bc_cpu_portable, bc_cpu_
 
 /* The caller makes sure that the processor can run `variant`. */
 bc_status bc_cpu_open_variant(const bc_cpu_variant *variant, int threads, bc_backend **backend, bc_error *err);
-
-/* Convolutions only describe products, so all variants share them. */
-void bc_cpu_conv(const bc_cpu_task *task);
-void bc_cpu_conv_data_gradient(const bc_cpu_task *task);
-void bc_cpu_conv_weight_gradient(const bc_cpu_task *task);
-int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant);
-int64_t bc_cpu_conv_data_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
-int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
 
 /* NULL for an absent operand. */
 BC_INLINE void *bc_host_data(const bc_tensor *tensor) {

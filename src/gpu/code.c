@@ -112,11 +112,6 @@ static bc_status load_module(const bc_driver *driver, bc_family family, bc_code_
     return status;
 }
 
-static bool may_be_used(bc_math math, bc_math for_f32, int arch) {
-    bool of_f32 = math == BC_MATH_fp32 || math == BC_MATH_tf32;
-    return of_f32 ? math == for_f32 : arch >= BC_AMPERE || !bc_math_needs_ampere(math);
-}
-
 bc_status bc_code_load(bc_code *code, const bc_driver *driver, bc_code_choice choice, bc_math math, bc_error *err) {
     for (int family = 0; family < BC_FAMILY_COUNT; family++) {
         bc_cu_module *module = NULL;
@@ -125,7 +120,7 @@ bc_status bc_code_load(bc_code *code, const bc_driver *driver, bc_code_choice ch
     }
     for (int id = 0; id < BC_KERNEL_COUNT; id++) {
         const bc_kernel *kernel = &bc_kernels[id];
-        if (kernel->tile.rows > 0 && !may_be_used(kernel->tile.math, math, choice.arch))
+        if (kernel->tile.rows > 0 && kernel->tile.math != math)
             continue;
         if (BC_CU(driver, cuModuleGetFunction, &code->functions[id], code->modules[kernel->family], kernel->name)) {
             bc_error_prepend(err, "kernel %s: ", kernel->name);

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     bc_cu_module *modules[BC_FAMILY_COUNT];
-    bc_cu_function *functions[BC_KERNEL_COUNT]; /* NULL for products in an arithmetic that cannot be used */
+    bc_cu_function *functions[BC_KERNEL_COUNT]; /* NULL for products in another arithmetic */
 } bc_code;
 
 /* Fails, saying how to get them, if this build has no kernels. */

@@ -46,21 +46,23 @@ static bc_status find_simulated(bc_card *card, int arch, card_facts *facts, bc_e
                    facts->arch, arch);
 }
 
-static bc_status choose_precision(bc_precision wanted, const card_facts *facts, bc_code_choice code,
+static bc_status choose_precision(const bc_gpu_options *options, const card_facts *facts, bc_code_choice code,
                                   bc_precision *precision, bc_error *err) {
-    bool has_tf32 = code.arch >= BC_AMPERE;
-    *precision = has_tf32 && wanted != BC_PRECISION_FP32 ? BC_PRECISION_TF32 : BC_PRECISION_FP32;
-    if (has_tf32 || wanted != BC_PRECISION_TF32)
+    bc_precision wanted = options->precision, usual = code.arch >= BC_AMPERE ? BC_PRECISION_TF32 : BC_PRECISION_FP32;
+    bool lacking = code.arch < BC_AMPERE && (wanted == BC_PRECISION_TF32 || wanted == BC_PRECISION_BF16);
+    *precision = lacking || wanted == BC_PRECISION_AUTO ? usual : wanted;
+    if (!lacking || options->precision_optional)
         return BC_OK;
+    const char *name = wanted == BC_PRECISION_TF32 ? "tf32" : "bf16";
     if (facts->arch < BC_AMPERE || code.forced)
         return bc_fail(err, BC_ERR_DEVICE,
-                       "precision tf32 needs sm_80 (RTX 30 series) or later, and %s runs as sm_%d; "
-                       "set precision to auto or fp32",
-                       facts->name, code.arch);
+                       "precision %s needs sm_80 (RTX 30 series) or later, and %s runs as sm_%d; "
+                       "set precision to auto, fp32 or fp16",
+                       name, facts->name, code.arch);
     return bc_fail(err, BC_ERR_DEVICE,
-                   "this build has only sm_%d code for %s, which lacks tf32; "
-                   "rebuild with -Dgpu_archs=%d, or set precision to auto or fp32",
-                   code.arch, facts->name, facts->arch);
+                   "this build has only sm_%d code for %s, which lacks %s; "
+                   "rebuild with -Dgpu_archs=%d, or set precision to auto, fp32 or fp16",
+                   code.arch, facts->name, name, facts->arch);
 }
 
 static void describe(bc_card *card, const bc_gpu_options *options, const card_facts *facts, bc_code_choice code) {
@@ -88,7 +90,11 @@ static bc_status start(bc_card *card, bc_code_choice code, bc_error *err) {
     BC_TRY(bc_card_enter(card, err));
     BC_TRY(BC_CU(driver, cuStreamCreate, &card->stream, BC_CU_STREAM_NON_BLOCKING));
     BC_TRY(BC_CU(driver, cuStreamCreate, &card->copy_stream, BC_CU_STREAM_NON_BLOCKING));
-    return bc_code_load(&card->code, driver, code, card->target.math, err);
+    bc_precision precision = card->backend.precision;
+    bc_math math = precision == BC_PRECISION_FP16   ? BC_MATH_fp16
+                   : precision == BC_PRECISION_BF16 ? BC_MATH_bf16
+                                                    : card->target.math;
+    return bc_code_load(&card->code, driver, code, math, err);
 }
 
 static bc_status open_card(bc_card *card, const bc_gpu_options *options, bool *no_card, bc_error *err) {
@@ -112,7 +118,7 @@ static bc_status open_card(bc_card *card, const bc_gpu_options *options, bool *n
         BC_TRY(find_device(card, options->ordinal, &facts, err));
     bc_code_choice code;
     BC_TRY(bc_code_choose(facts.arch, &code, err));
-    BC_TRY(choose_precision(options->precision, &facts, code, &card->backend.precision, err));
+    BC_TRY(choose_precision(options, &facts, code, &card->backend.precision, err));
     card->target.math = card->backend.precision == BC_PRECISION_TF32 ? BC_MATH_tf32 : BC_MATH_fp32;
     card->target.sm_count = code.forced || options->usual_tiles ? BC_USUAL_SM_COUNT : facts.sm_count;
     describe(card, options, &facts, code);

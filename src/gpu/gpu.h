@@ -6,12 +6,13 @@
 enum { BC_USUAL_SM_COUNT = 46 }; /* of the RTX 2080 and the RTX 3070 */
 
 typedef struct {
-    bool simulated;         /* load libbarecuda-sim.so, from beside the program, in place of the driver */
-    int simulated_arch;     /* 75 for sm_75; 0 leaves the choice to the simulator */
-    int simulator_threads;  /* 0: all cores */
-    int ordinal;            /* which card */
-    bool usual_tiles;       /* plan for BC_USUAL_SM_COUNT, at which the op tests reach every kernel */
-    bc_precision precision; /* AUTO is tf32 where the card has it; asking for one that it lacks is an error */
+    bool simulated;          /* load libbarecuda-sim.so, from beside the program, in place of the driver */
+    int simulated_arch;      /* 75 for sm_75; 0 leaves the choice to the simulator */
+    int simulator_threads;   /* 0: all cores */
+    int ordinal;             /* which card */
+    bool usual_tiles;        /* plan for BC_USUAL_SM_COUNT, at which the op tests reach every kernel */
+    bc_precision precision;  /* AUTO is tf32 where the card has it; asking for one that it lacks is an error */
+    bool precision_optional; /* a card that lacks it opens as for AUTO */
 } bc_gpu_options;
 
 /* Fails with BC_ERR_DEVICE. `no_card` is then true only if this machine has no NVIDIA card at all, which is the one

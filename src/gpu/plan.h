@@ -2,7 +2,6 @@
  * depends only on shapes and on bc_gpu_target, never on timing, so it is the same in every run. */
 #pragma once
 
-#include "arguments.h"
 #include "base/error.h"
 #include "gpu/kernel_table.h"
 #include "ops/op.h"
@@ -18,22 +17,19 @@ typedef struct {
     int64_t blocks, splits; /* the grid's x and y */
     union {
         bc_gemm_args gemm;
-        bc_splits_args splits;
-        bc_pool_args pool;
-        bc_activation_args activation;
-        bc_rescale_args rescale;
-        bc_dropout_args dropout;
-        bc_transpose_args transpose;
-        bc_softmax_args softmax;
-        bc_loss_args loss;
-        bc_norm_args norm;
-        bc_update_args update;
-        bc_advance_args advance;
+        BC_SPLITS_ARGUMENTS
+        BC_DEPTHWISE_ARGUMENTS
+        BC_POOLING_ARGUMENTS
+        BC_BATCH_NORM_ARGUMENTS
+        BC_POINTWISE_ARGUMENTS
+        BC_JOINING_ARGUMENTS
+        BC_AUGMENT_ARGUMENTS
+        BC_TRAINING_ARGUMENTS
     } args;
 } bc_launch;
 
 typedef struct {
-    bc_launch launches[2];
+    bc_launch launches[4];
     int count;
     int64_t workspace_bytes;
 } bc_gpu_plan;
@@ -43,23 +39,30 @@ bc_status bc_gpu_plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
 
 bool bc_gpu_can_fuse(const bc_op *op);
 
-/* The rest is shared by plan.c and plan_conv.c. */
+/* The rest is for the families' planners. */
 
-void bc_gpu_plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan);
+typedef struct {
+    /* Adds no launch where it has no kernel for the op's types. A window is checked with bc_gpu_check_window. */
+    bc_status (*plan)(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan, bc_error *err);
+    unsigned (*fusions)(const bc_op *op); /* the set of bc_fusion that the op could take; NULL: none */
+} bc_gpu_planner;
+
+extern const bc_gpu_planner bc_gpu_pointwise, bc_gpu_conv, bc_gpu_depthwise, bc_gpu_pooling, bc_gpu_batch_norm,
+    bc_gpu_joining, bc_gpu_augment, bc_gpu_training;
+
+/* Kernels keep coordinates and tap numbers in 32 bits. */
+bc_status bc_gpu_check_window(const bc_window *window, bc_error *err);
 
 bc_launch *bc_gpu_add_launch(bc_gpu_plan *plan, bc_kernel_id kernel, int64_t blocks);
 
 /* How many threads should share each of `results` sums of `terms` terms. */
 uint32_t bc_gpu_sharers(bc_gpu_target target, int64_t results, int64_t terms);
 
-static inline bc_address bc_address_of(const bc_tensor *tensor) {
-    return tensor ? tensor->address : 0;
+/* For a kernel whose threads own `width` elements each. */
+static inline int64_t bc_gpu_blocks(int64_t elements, int64_t width) {
+    return bc_ceil_div(elements, width * BC_BLOCK_THREADS);
 }
 
-/* The op's first output, with its epilogue. */
-static inline bc_destination bc_destination_of(const bc_op *op) {
-    return (bc_destination){.to = op->out[0]->address,
-                            .saved = bc_address_of(op->in[BC_EPILOGUE_INPUT]),
-                            .type = op->out[0]->type,
-                            .epilogue = op->epilogue};
+static inline bc_address bc_address_of(const bc_tensor *tensor) {
+    return tensor ? tensor->address : 0;
 }

@@ -1,5 +1,5 @@
 /* A convolution pass as a matrix product: its sizes, then the tile and the split that a cost model finds quickest. */
-#include "gpu/plan.h"
+#include "gpu/destination.h"
 
 /* The model's constants, in cycles of one SM. They are round figures for an RTX 3070, from its published rates, and
  * only have to put the candidates in the right order. */
@@ -178,7 +178,7 @@ static void plan_splits(bc_gpu_target target, const bc_op *op, const product *p,
     gemm->split_stride = (uint32_t)stride;
 }
 
-void bc_gpu_plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) {
+static void plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) {
     bc_gemm_args args = {
         .a = op->in[0]->address, .b = op->in[1]->address, .c = bc_destination_of(op), .conv = op->as.conv};
     product p =
@@ -203,3 +203,29 @@ void bc_gpu_plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) 
     if (best.splits > 1)
         plan_splits(target, op, &p, plan);
 }
+
+static bool absent_or(const bc_tensor *tensor, bc_dtype type) {
+    return !tensor || tensor->type == type;
+}
+
+static bool takes_types(const bc_op *op) {
+    bc_dtype operands = op->in[0]->type, result = op->out[0]->type;
+    return absent_or(op->in[1], operands) && absent_or(op->in[2], BC_F32) && absent_or(op->out[1], BC_F32) &&
+           absent_or(op->in[BC_EPILOGUE_INPUT], result) &&
+           (result == BC_F32 || (result == operands && op->kind->id != BC_OP_CONV_WEIGHT_GRADIENT));
+}
+
+static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan, bc_error *err) {
+    BC_TRY(bc_gpu_check_window(&op->as.conv.window, err));
+    if (takes_types(op))
+        plan_conv(target, op, plan);
+    return BC_OK;
+}
+
+static unsigned fusions(const bc_op *op) {
+    return op->kind->id == BC_OP_CONV                 ? BC_FUSED_ACTIVATE | BC_FUSED_CAST
+           : op->kind->id == BC_OP_CONV_DATA_GRADIENT ? BC_FUSED_DERIVATIVE
+                                                      : 0;
+}
+
+const bc_gpu_planner bc_gpu_conv = {plan_op, fusions};

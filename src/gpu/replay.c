@@ -11,7 +11,7 @@ static bc_status bind_op(bc_backend *self, const bc_op *op, bc_binding *binding,
     bc_gpu_plan plan;
     BC_TRY(bc_gpu_plan_op(card->target, op, &plan, err));
     if (!card->code.functions[plan.launches[0].kernel])
-        return bc_fail(err, BC_ERR_DEVICE, "bf16 needs code for sm_80 (RTX 30 series) or later; use fp16");
+        return bc_fail(err, BC_ERR_DEVICE, "its tensors are not of the type that the card was opened for");
     *binding = (bc_binding){.workspace_bytes = plan.workspace_bytes, .launches = plan.count};
     return BC_OK;
 }

@@ -5,8 +5,18 @@
 #include "base/error.h"
 #include "ops/op.h"
 
-/* How products are formed. Tensors are f32 either way. */
-typedef enum { BC_PRECISION_AUTO, BC_PRECISION_FP32, BC_PRECISION_TF32 } bc_precision;
+/* How products are formed. Under the last two, activations and their gradients are also stored in 16 bits. */
+typedef enum {
+    BC_PRECISION_AUTO,
+    BC_PRECISION_FP32,
+    BC_PRECISION_TF32,
+    BC_PRECISION_FP16,
+    BC_PRECISION_BF16
+} bc_precision;
+
+BC_INLINE bc_dtype bc_activation_type(bc_precision precision) {
+    return precision == BC_PRECISION_FP16 ? BC_F16 : precision == BC_PRECISION_BF16 ? BC_BF16 : BC_F32;
+}
 
 /* What an op will cost to run. */
 typedef struct {
@@ -41,7 +51,7 @@ struct bc_backend {
     bc_status (*open_feed)(bc_backend *self, int64_t bytes, bc_error *err);
     bc_status (*feed)(bc_backend *self, bc_address to, const void *from, int64_t bytes, bc_error *err);
 
-    /* Whether `op` can run with the epilogue that it has been given. */
+    /* Whether `op` can run with all that has been fused into it: see bc_op_fusions. */
     bool (*fuses)(bc_backend *self, const bc_op *op);
     /* Chooses the kernels from shapes alone, before any address is known. A shape it cannot run fails here. */
     bc_status (*bind)(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err);

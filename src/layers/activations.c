@@ -54,9 +54,10 @@ static void configure_softmax(bc_layer *layer, bc_options *options) {
     layer->activation.softmax = true;
 }
 
-const bc_layer_kind bc_layer_activation_by_name = {
-    .spellings = "activation", .shorthand = "activation", .configure = configure_by_name};
-const bc_layer_kind bc_layer_relu = {.spellings = "relu", .configure = configure_relu};
-const bc_layer_kind bc_layer_leaky_relu = {
-    .spellings = "leaky_relu", .shorthand = "negative_slope", .configure = configure_leaky_relu};
-const bc_layer_kind bc_layer_softmax = {.spellings = "softmax", .configure = configure_softmax};
+const bc_layer_kind bc_activation_layers[] = {
+    {.spellings = "activation", .shorthand = "activation", .configure = configure_by_name},
+    {.spellings = "relu", .configure = configure_relu},
+    {.spellings = "leaky_relu", .shorthand = "negative_slope", .configure = configure_leaky_relu},
+    {.spellings = "softmax", .configure = configure_softmax},
+    {0},
+};

@@ -1,21 +1,13 @@
 /* Every kind of layer. */
+#include <assert.h>
+
 #include "layers/layer.h"
 
-static const bc_layer_kind *const kinds[] = {
-    &bc_layer_dense,
-    &bc_layer_conv2d,
-    &bc_layer_max_pooling2d,
-    &bc_layer_average_pooling2d,
-    &bc_layer_global_max_pooling2d,
-    &bc_layer_global_average_pooling2d,
-    &bc_layer_flatten,
-    &bc_layer_reshape,
-    &bc_layer_rescaling,
-    &bc_layer_dropout,
-    &bc_layer_activation_by_name,
-    &bc_layer_relu,
-    &bc_layer_leaky_relu,
-    &bc_layer_softmax,
+enum { MAX_KINDS = 64 };
+
+static const bc_layer_kind *const families[] = {
+    bc_linear_layers,  bc_depthwise_layers, bc_pooling_layers, bc_normalizing_layers, bc_activation_layers,
+    bc_shaping_layers, bc_resizing_layers,  bc_scaling_layers, bc_joining_layers,     bc_augmenting_layers,
 };
 
 /* Keras's, so that nobody is asked whether by conv1d they meant conv2d. */
@@ -27,8 +19,15 @@ static const char unimplemented[] =
     "random_contrast|random_erasing|prelu";
 
 const bc_layer_kind *bc_pick_layer_kind(bc_options *options, bc_node *entry) {
-    const char *spellings[BC_COUNT(kinds)];
-    for (int i = 0; i < BC_COUNT(kinds); i++)
-        spellings[i] = kinds[i]->spellings;
-    return kinds[bc_pick_choice(options, entry, BC_CHOICES("layer", spellings, unimplemented))];
+    const bc_layer_kind *kinds[MAX_KINDS];
+    const char *spellings[MAX_KINDS];
+    bc_choices choices = BC_CHOICES("layer", spellings, unimplemented);
+    choices.count = 0;
+    for (int i = 0; i < BC_COUNT(families); i++)
+        for (const bc_layer_kind *kind = families[i]; kind->spellings; kind++) {
+            assert(choices.count < MAX_KINDS);
+            kinds[choices.count] = kind;
+            spellings[choices.count++] = kind->spellings;
+        }
+    return kinds[bc_pick_choice(options, entry, choices)];
 }

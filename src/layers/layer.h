@@ -1,16 +1,31 @@
-/* What a kind of layer provides, and the helpers that kinds share. To add one, write its bc_layer_kind in the file of
- * its family and list it in kinds.c. */
+/* What a kind of layer provides, and the helpers that kinds share. To add one, give it a row in its family's file. */
 #pragma once
 
 #include "config/choice.h"
 #include "layers/initializer.h"
 #include "ops/ops.h"
 
+/* Adds l1 * sum |w| + l2 * sum w^2 to the loss. */
+typedef struct {
+    float l1, l2;
+} bc_regularizer;
+
+typedef enum {
+    BC_LEARNT,   /* by the optimizer, unless its layer is frozen */
+    BC_TRACKED,  /* a statistic that the layer's own ops update */
+    BC_MEASURED, /* over the layer's input before training: the mean, followed by a second weight for the variance */
+    BC_GIVEN,    /* by the config, and so in no file */
+} bc_weight_role;
+
 typedef struct {
     const char *suffix; /* PyTorch's: weight, bias */
     bc_shape shape;     /* as it lies in memory: outputs first, input channels last */
+    bool depthwise;     /* [1][h][w][outputs] in memory, and [outputs][1][h][w] in files */
+    bc_weight_role role;
     bc_initializer initializer;
-    int64_t offset; /* in floats, into the weights and, if trainable, the gradients */
+    const float *given; /* the values of BC_GIVEN */
+    bc_regularizer regularizer;
+    int64_t offset; /* in elements, into the weights and, if it is trained, the gradients */
 } bc_weight;
 
 /* What any layer may end in. */
@@ -19,20 +34,24 @@ typedef struct {
     bool softmax;
 } bc_layer_activation;
 
-enum { BC_MAX_LAYER_WEIGHTS = 2 };
+enum { BC_MAX_LAYER_WEIGHTS = 4 };
 
 typedef struct bc_layer_kind bc_layer_kind;
 
-typedef struct {
+typedef struct bc_layer {
     const bc_layer_kind *kind;
     const char *name;
     bc_place place;
     bool trainable;
-    bc_shape input, output; /* of one sample */
+    struct bc_layer **sources; /* the earlier layers that it reads; NULL stands for the model's input */
+    int source_count;
+    int readers;            /* the later layers that read it */
+    bc_shape input, output; /* of one sample; the input is that of the first source */
     bc_layer_activation activation;
     bc_weight weights[BC_MAX_LAYER_WEIGHTS];
     int weight_count;
     bc_attributes as; /* of its op, as far as they do not depend on the batch */
+    void *settings;   /* whatever else its kind needs, from bc_options_alloc */
 } bc_layer;
 
 /* The program that layers are being lowered into. */
@@ -42,29 +61,61 @@ typedef struct {
     bool training;
     uint64_t seed;
     bc_tensor *step_state;
+    bc_tensor **targets; /* what the loss will read, which a layer may replace; NULL in prediction */
+    const struct bc_network *network;
 } bc_lowering;
+
+/* The type in which a layer is handed its inputs. */
+typedef enum {
+    BC_TAKES_FLOATS,      /* any float type, the same for all inputs */
+    BC_TAKES_ACTIVATIONS, /* the program's `activations` */
+    BC_TAKES_F32,
+    BC_TAKES_ANYTHING, /* bytes too */
+} bc_intake;
 
 struct bc_layer_kind {
     const char *spellings; /* see bc_same_name */
     const char *shorthand; /* the option that `kind: VALUE` sets, or NULL */
     bool only_reshapes;    /* it changes no value */
-    bool takes_bytes;      /* `lower` accepts a u8 input */
+    bc_intake intake;
     /* Reads the options, and sets what follows from them and from `layer->input`. `output` starts as `input`. */
     void (*configure)(bc_layer *layer, bc_options *options);
     /* Emits all but the closing activation; NULL if there is nothing else. */
     bc_tensor *(*lower)(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x);
+    /* In place of `lower`, for a kind that reads two or more layers. */
+    bc_tensor *(*join)(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *const *inputs);
 };
 
-extern const bc_layer_kind bc_layer_dense, bc_layer_conv2d;
-extern const bc_layer_kind bc_layer_max_pooling2d, bc_layer_average_pooling2d;
-extern const bc_layer_kind bc_layer_global_max_pooling2d, bc_layer_global_average_pooling2d;
-extern const bc_layer_kind bc_layer_activation_by_name, bc_layer_relu, bc_layer_leaky_relu, bc_layer_softmax;
-extern const bc_layer_kind bc_layer_flatten, bc_layer_reshape, bc_layer_rescaling, bc_layer_dropout;
+/* The families. Each ends in a row of zeros. */
+extern const bc_layer_kind bc_linear_layers[], bc_depthwise_layers[], bc_pooling_layers[], bc_normalizing_layers[],
+    bc_activation_layers[], bc_shaping_layers[], bc_scaling_layers[], bc_joining_layers[], bc_resizing_layers[],
+    bc_augmenting_layers[];
 
 /* The kind that an entry of `layers` names; see bc_pick_choice. */
 const bc_layer_kind *bc_pick_layer_kind(bc_options *options, bc_node *entry);
 
 bc_layer_activation bc_as_activation(bc_options *options, const bc_node *node);
+
+/* The names of a learnt weight and of its options. */
+typedef struct {
+    const char *suffix, *initializer, *usual_initializer, *regularizer, *constraint;
+} bc_weight_keys;
+
+#define BC_WEIGHT_KEYS(suffix, stem, usual_initializer)                                                                \
+    ((bc_weight_keys){suffix, stem "_initializer", usual_initializer, stem "_regularizer", stem "_constraint"})
+
+/* Reads one weight's options. Its initializer takes the fans from `shape`. */
+bc_weight bc_read_weight(bc_options *options, bc_weight_keys keys, bc_shape shape);
+
+BC_INLINE bool bc_weight_trains(const bc_layer *layer, const bc_weight *weight) {
+    return layer->trainable && weight->role == BC_LEARNT;
+}
+
+/* Weight number `index` in f32, with its gradient if it is being trained; NULL if the layer has fewer. */
+bc_tensor *bc_weight_tensor(const bc_layer *layer, const bc_lowering *lowering, int index);
+
+/* The same in the type of the program's activations, as the operand of a product. Its gradient is still f32. */
+bc_tensor *bc_operand_tensor(const bc_layer *layer, const bc_lowering *lowering, int index);
 
 /* Fails unless the layer's input is [height, width, channels]. */
 bool bc_expect_image(const bc_layer *layer, bc_options *options);

@@ -4,17 +4,11 @@
 static void read_weights(bc_layer *layer, bc_options *options, bc_shape kernel) {
     layer->activation = bc_as_activation(options, bc_option_or(options, "activation", "linear"));
     layer->weight_count = bc_as_flag(options, bc_option_or(options, "use_bias", "true")) ? 2 : 1;
-    layer->weights[0] = (bc_weight){.suffix = "weight", .shape = kernel};
-    layer->weights[0].initializer =
-        bc_as_initializer(options, bc_option_or(options, "kernel_initializer", "glorot_uniform"), kernel);
-    layer->weights[1] = (bc_weight){.suffix = "bias", .shape = {1, {kernel.dims[0]}}};
-    layer->weights[1].initializer =
-        bc_as_initializer(options, bc_option_or(options, "bias_initializer", "zeros"), layer->weights[1].shape);
-
-    static const char *const unimplemented[] = {"kernel_regularizer", "bias_regularizer", "activity_regularizer",
-                                                "kernel_constraint",  "bias_constraint",  "lora_rank"};
-    for (int i = 0; i < BC_COUNT(unimplemented); i++)
-        bc_option_refuse(options, unimplemented[i], NULL);
+    layer->weights[0] = bc_read_weight(options, BC_WEIGHT_KEYS("weight", "kernel", "glorot_uniform"), kernel);
+    layer->weights[1] =
+        bc_read_weight(options, BC_WEIGHT_KEYS("bias", "bias", "zeros"), (bc_shape){1, {kernel.dims[0]}});
+    bc_option_refuse(options, "activity_regularizer", NULL);
+    bc_option_refuse(options, "lora_rank", NULL);
 }
 
 static void configure_dense(bc_layer *layer, bc_options *options) {
@@ -53,26 +47,22 @@ static void configure_conv2d(bc_layer *layer, bc_options *options) {
     layer->as.conv = (bc_conv){window, (int32_t)filters};
 }
 
-static bc_tensor *weight_tensor(const bc_layer *layer, const bc_lowering *lowering, int index) {
-    if (index >= layer->weight_count)
-        return NULL;
-    const bc_weight *weight = &layer->weights[index];
-    int64_t offset = weight->offset * (int64_t)sizeof(float), count = bc_shape_count(weight->shape);
-    bc_tensor *tensor = bc_persistent(lowering->program, BC_IN_WEIGHTS, offset, BC_F32, count);
-    tensor->needs_gradient = lowering->training && layer->trainable;
-    if (tensor->needs_gradient)
-        tensor->gradient = bc_persistent(lowering->program, BC_IN_GRADIENTS, offset, BC_F32, count);
-    return tensor;
-}
-
 static bc_tensor *lower_linear(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {
     bc_conv conv = layer->as.conv;
     conv.window.n *= lowering->samples;
-    bc_tensor *kernel = weight_tensor(layer, lowering, 0);
-    return bc_emit_conv(lowering->program, conv, x, kernel, weight_tensor(layer, lowering, 1));
+    bc_tensor *kernel = bc_operand_tensor(layer, lowering, 0);
+    return bc_emit_conv(lowering->program, conv, x, kernel, bc_weight_tensor(layer, lowering, 1));
 }
 
-const bc_layer_kind bc_layer_dense = {
-    .spellings = "dense", .shorthand = "units", .configure = configure_dense, .lower = lower_linear};
-const bc_layer_kind bc_layer_conv2d = {
-    .spellings = "conv2d|convolution2d", .configure = configure_conv2d, .lower = lower_linear};
+const bc_layer_kind bc_linear_layers[] = {
+    {.spellings = "dense",
+     .shorthand = "units",
+     .configure = configure_dense,
+     .intake = BC_TAKES_ACTIVATIONS,
+     .lower = lower_linear},
+    {.spellings = "conv2d|convolution2d",
+     .configure = configure_conv2d,
+     .intake = BC_TAKES_ACTIVATIONS,
+     .lower = lower_linear},
+    {0},
+};

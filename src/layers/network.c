@@ -124,6 +124,7 @@ void bc_read_network(bc_options *section, bc_network *network) {
     if (section->status != BC_OK)
         return;
     network->probabilities = find_probabilities(network);
+    bc_find_target_shape(section, network);
     place_weights(network, true);
     network->trainable_floats = network->weight_floats;
     place_weights(network, false);
@@ -172,7 +173,7 @@ bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *loweri
     for (int i = 0; i < network->layer_count; i++) {
         const bc_layer *layer = &network->layers[i];
         lowering->program->layer = layer->name;
-        if (x->type != BC_F32 && !layer->kind->takes_bytes)
+        if (x->type != BC_F32 && layer->kind->intake != BC_TAKES_ANYTHING)
             x = bc_emit_rescale(lowering->program, (bc_rescale){1.0f, 0.0f}, x);
         if (layer->kind->lower)
             x = layer->kind->lower(layer, lowering, x);

@@ -4,8 +4,9 @@
 #include "layers/layer.h"
 
 /* Its memory belongs to the document. */
-typedef struct {
+typedef struct bc_network {
     bc_shape input, output;
+    bc_shape target; /* of one sample as the data holds it: the output's, unless a layer crops it */
     bc_layer *layers;
     int layer_count;
     /* The layer whose softmax or sigmoid makes the output probabilities: the last, reshapes aside. Or NULL. */
@@ -30,3 +31,6 @@ int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **large
 
 /* Emits the forward pass. With `logits`, the activation of the `probabilities` layer is left out. */
 bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits);
+
+/* Fills in `target`, once all layers have been read. */
+void bc_find_target_shape(bc_options *section, bc_network *network);

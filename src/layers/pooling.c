@@ -50,15 +50,16 @@ static bc_tensor *lower_average(const bc_layer *layer, const bc_lowering *loweri
     return bc_emit_average_pool(lowering->program, batch_pooling(layer, lowering), x);
 }
 
-const bc_layer_kind bc_layer_max_pooling2d = {.spellings = "max_pooling2d|max_pool2d",
-                                              .shorthand = "pool_size",
-                                              .configure = configure_windowed,
-                                              .lower = lower_max};
-const bc_layer_kind bc_layer_average_pooling2d = {.spellings = "average_pooling2d|avg_pool2d",
-                                                  .shorthand = "pool_size",
-                                                  .configure = configure_windowed,
-                                                  .lower = lower_average};
-const bc_layer_kind bc_layer_global_max_pooling2d = {
-    .spellings = "global_max_pooling2d|global_max_pool2d", .configure = configure_global, .lower = lower_max};
-const bc_layer_kind bc_layer_global_average_pooling2d = {
-    .spellings = "global_average_pooling2d|global_avg_pool2d", .configure = configure_global, .lower = lower_average};
+const bc_layer_kind bc_pooling_layers[] = {
+    {.spellings = "max_pooling2d|max_pool2d",
+     .shorthand = "pool_size",
+     .configure = configure_windowed,
+     .lower = lower_max},
+    {.spellings = "average_pooling2d|avg_pool2d",
+     .shorthand = "pool_size",
+     .configure = configure_windowed,
+     .lower = lower_average},
+    {.spellings = "global_max_pooling2d|global_max_pool2d", .configure = configure_global, .lower = lower_max},
+    {.spellings = "global_average_pooling2d|global_avg_pool2d", .configure = configure_global, .lower = lower_average},
+    {0},
+};

@@ -26,10 +26,12 @@ static bc_tensor *lower_dropout(const bc_layer *layer, const bc_lowering *loweri
     return bc_emit_dropout(lowering->program, dropout, x, lowering->step_state);
 }
 
-const bc_layer_kind bc_layer_rescaling = {.spellings = "rescaling",
-                                          .shorthand = "scale",
-                                          .takes_bytes = true,
-                                          .configure = configure_rescaling,
-                                          .lower = lower_rescaling};
-const bc_layer_kind bc_layer_dropout = {
-    .spellings = "dropout", .shorthand = "rate", .configure = configure_dropout, .lower = lower_dropout};
+const bc_layer_kind bc_scaling_layers[] = {
+    {.spellings = "rescaling",
+     .shorthand = "scale",
+     .intake = BC_TAKES_ANYTHING,
+     .configure = configure_rescaling,
+     .lower = lower_rescaling},
+    {.spellings = "dropout", .shorthand = "rate", .configure = configure_dropout, .lower = lower_dropout},
+    {0},
+};

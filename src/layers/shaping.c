@@ -40,7 +40,8 @@ static void configure_reshape(bc_layer *layer, bc_options *options) {
                         bc_shape_text(layer->input).text, bc_count_text(count).text, bc_shape_text(target).text);
 }
 
-const bc_layer_kind bc_layer_flatten = {
-    .spellings = "flatten", .only_reshapes = true, .configure = configure_flatten, .lower = lower_flatten};
-const bc_layer_kind bc_layer_reshape = {
-    .spellings = "reshape", .shorthand = "target_shape", .only_reshapes = true, .configure = configure_reshape};
+const bc_layer_kind bc_shaping_layers[] = {
+    {.spellings = "flatten", .only_reshapes = true, .configure = configure_flatten, .lower = lower_flatten},
+    {.spellings = "reshape", .shorthand = "target_shape", .only_reshapes = true, .configure = configure_reshape},
+    {0},
+};

@@ -26,9 +26,8 @@ static bc_status open_backend(const bc_device_request *request, bc_backend **bac
     if (strcmp(request->name, "cpu") == 0)
         return bc_cpu_open(threads, backend, err);
 
-    bc_gpu_options options = {.simulator_threads = threads, .precision = request->precision};
-    if (!request->training && request->precision == BC_PRECISION_TF32)
-        options.precision = BC_PRECISION_AUTO; /* tf32 where the card has it */
+    bc_gpu_options options = {
+        .simulator_threads = threads, .precision = request->precision, .precision_optional = !request->training};
     BC_TRY(parse_card(request->name, &options, err));
     bc_status status = bc_gpu_open(&options, backend, no_card, err);
     if (status == BC_OK || strcmp(request->name, "auto") != 0)

@@ -3,7 +3,17 @@ model_needs = [layers_dep, formats_dep, cpu_dep, gpu_dep]
 model_dep = declare_dependency(
   link_with: static_library(
     'model',
-    files('definition.c', 'device.c', 'model.c', 'optimizer_settings.c', 'recipe.c', 'step.c', 'weights.c'),
+    files(
+      'definition.c',
+      'device.c',
+      'model.c',
+      'objective.c',
+      'optimizer_settings.c',
+      'recipe.c',
+      'step.c',
+      'training_state.c',
+      'weights.c',
+    ),
     dependencies: model_needs,
   ),
   dependencies: model_needs,

@@ -2,9 +2,9 @@
 
 #include <assert.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "graph/passes.h"
+#include "model/training_state.h"
 #include "model/weights.h"
 
 struct bc_model {
@@ -121,21 +121,9 @@ static bc_status prepare_weights(bc_model *model, const bc_warnings *warnings, b
     return BC_OK;
 }
 
-static bc_status write_decay_mask(bc_model *model, bc_error *err) {
-    const bc_network *network = &model->definition->network;
-    int64_t chunks = network->trainable_floats / BC_WEIGHT_CHUNK;
-    uint8_t *mask = bc_alloc((size_t)chunks, 1);
-    if (!mask)
-        return bc_fail_memory(err);
-    for (const bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++)
-        for (const bc_weight *weight = layer->weights; weight < layer->weights + layer->weight_count; weight++)
-            if (layer->trainable && bc_weight_decays(&model->definition->recipe.optimizer, layer, weight))
-                memset(mask + weight->offset / BC_WEIGHT_CHUNK, 1,
-                       (size_t)bc_ceil_div(bc_shape_count(weight->shape), BC_WEIGHT_CHUNK));
-    bc_address to = model->regions[BC_IN_STATE] + BC_DECAY_MASK_OFFSET;
-    bc_status status = model->backend->write(model->backend, to, mask, chunks, err);
-    bc_free(mask);
-    return status;
+static bc_status upload_weights(bc_model *model, bc_error *err) {
+    int64_t bytes = model->region_bytes[BC_IN_WEIGHTS];
+    return bytes > 0 ? bc_model_write(model, BC_IN_WEIGHTS, 0, model->host_weights, bytes, err) : BC_OK;
 }
 
 bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error *err) {
@@ -144,11 +132,8 @@ bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error 
     BC_TRY(check_fit(model, err));
     BC_TRY(prepare_weights(model, warnings, err));
     BC_TRY(allocate_regions(model, err));
-    int64_t weight_bytes = model->region_bytes[BC_IN_WEIGHTS];
-    if (weight_bytes > 0)
-        BC_TRY(backend->write(backend, model->regions[BC_IN_WEIGHTS], model->host_weights, weight_bytes, err));
-    if (model->region_bytes[BC_IN_STATE] > BC_DECAY_MASK_OFFSET)
-        BC_TRY(write_decay_mask(model, err));
+    BC_TRY(upload_weights(model, err));
+    BC_TRY(bc_model_prepare_state(model, err));
     for (bc_step *step = model->steps; step < model->steps + model->step_count; step++)
         BC_TRY(model->isolates ? bc_isolate(&step->program, backend, model->regions, &step->isolated, err)
                                : bc_compile(&step->program, backend, model->regions, &step->executable, err));
@@ -169,19 +154,34 @@ bc_status bc_model_predict(bc_model *model, bc_step_kind kind, const void *batch
     return model->backend->read(model->backend, outputs, result->address, bc_tensor_bytes(result), err);
 }
 
-bc_status bc_model_set_state(bc_model *model, bc_step_state state, bc_error *err) {
-    bc_address to = model->regions[BC_IN_STATE] + BC_STEP_STATE_OFFSET;
-    return model->backend->write(model->backend, to, &state, sizeof state, err);
+const bc_definition *bc_model_definition(const bc_model *model) {
+    return model->definition;
 }
 
-bc_status bc_model_clear_totals(bc_model *model, bc_error *err) {
-    bc_address to = model->regions[BC_IN_STATE] + BC_TOTALS_OFFSET;
-    return model->backend->clear(model->backend, to, sizeof(bc_loss_totals), err);
+bc_precision bc_model_precision(const bc_model *model) {
+    return model->backend->precision;
 }
 
-bc_status bc_model_read_totals(bc_model *model, bc_loss_totals *totals, bc_error *err) {
-    bc_address from = model->regions[BC_IN_STATE] + BC_TOTALS_OFFSET;
-    return model->backend->read(model->backend, totals, from, sizeof *totals, err);
+int64_t bc_model_region_bytes(const bc_model *model, bc_region region) {
+    return model->region_bytes[region];
+}
+
+bc_status bc_model_write(bc_model *model, bc_region region, int64_t offset, const void *from, int64_t bytes,
+                         bc_error *err) {
+    return model->backend->write(model->backend, model->regions[region] + (bc_address)offset, from, bytes, err);
+}
+
+bc_status bc_model_read(bc_model *model, bc_region region, int64_t offset, void *to, int64_t bytes, bc_error *err) {
+    return model->backend->read(model->backend, to, model->regions[region] + (bc_address)offset, bytes, err);
+}
+
+bc_status bc_model_clear(bc_model *model, bc_region region, int64_t offset, int64_t bytes, bc_error *err) {
+    return model->backend->clear(model->backend, model->regions[region] + (bc_address)offset, bytes, err);
+}
+
+bc_status bc_model_load(bc_model *model, const char *path, bc_error *err) {
+    BC_TRY(bc_weights_load(&model->definition->network, path, NULL, model->host_weights, err));
+    return upload_weights(model, err);
 }
 
 bc_status bc_model_save(bc_model *model, const char *path, bc_error *err) {

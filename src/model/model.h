@@ -28,9 +28,18 @@ bc_status bc_model_run(bc_model *model, bc_step_kind kind, const void *batch, bc
 /* Runs a BC_PREDICT step and waits for its raw outputs. */
 bc_status bc_model_predict(bc_model *model, bc_step_kind kind, const void *batch, float *outputs, bc_error *err);
 
-bc_status bc_model_set_state(bc_model *model, bc_step_state state, bc_error *err);
-bc_status bc_model_clear_totals(bc_model *model, bc_error *err);
-bc_status bc_model_read_totals(bc_model *model, bc_loss_totals *totals, bc_error *err); /* waits for the device */
+const bc_definition *bc_model_definition(const bc_model *model);
+bc_precision bc_model_precision(const bc_model *model);
+
+/* The bytes of a region. Only reading waits for the device. */
+int64_t bc_model_region_bytes(const bc_model *model, bc_region region);
+bc_status bc_model_write(bc_model *model, bc_region region, int64_t offset, const void *from, int64_t bytes,
+                         bc_error *err);
+bc_status bc_model_read(bc_model *model, bc_region region, int64_t offset, void *to, int64_t bytes, bc_error *err);
+bc_status bc_model_clear(bc_model *model, bc_region region, int64_t offset, int64_t bytes, bc_error *err);
+
+/* Replaces all weights of a started model with those that bc_model_save wrote. */
+bc_status bc_model_load(bc_model *model, const char *path, bc_error *err);
 
 /* Refuses weights that are not finite, so that a diverged run cannot replace a good file. */
 bc_status bc_model_save(bc_model *model, const char *path, bc_error *err);

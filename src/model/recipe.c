@@ -1,10 +1,16 @@
 #include "model/recipe.h"
 
 static const char *const precisions[] = {
-    [BC_PRECISION_AUTO] = "auto", [BC_PRECISION_FP32] = "fp32|float32", [BC_PRECISION_TF32] = "tf32"};
+    [BC_PRECISION_AUTO] = "auto",
+    [BC_PRECISION_FP32] = "fp32|float32",
+    [BC_PRECISION_TF32] = "tf32",
+    [BC_PRECISION_FP16] = "fp16|float16|mixed_float16",
+    [BC_PRECISION_BF16] = "bf16|bfloat16|mixed_bfloat16",
+};
 
 const char *bc_precision_name(bc_precision precision) {
-    return precision == BC_PRECISION_FP32 ? "fp32" : precisions[precision];
+    static const char *const names[] = {"auto", "fp32", "tf32", "fp16", "bf16"};
+    return names[precision];
 }
 
 bool bc_classifies(const bc_recipe *recipe) {
@@ -83,11 +89,10 @@ void bc_read_recipe(bc_options *section, const bc_network *network, bc_recipe *r
     recipe->shuffle = bc_as_flag(section, bc_option_or(section, "shuffle", "true"));
     recipe->seed = (uint64_t)bc_as_integer(section, bc_option_or(section, "seed", "0"), 0, INT64_MAX);
     recipe->precision = (bc_precision)bc_as_name(section, bc_option_or(section, "precision", "auto"),
-                                                 BC_CHOICES("precision", precisions, "fp16|bf16|float16|bfloat16"));
+                                                 BC_CHOICES("precision", precisions, NULL));
     check_metrics(section, recipe);
 
-    static const char *const unimplemented[] = {"schedule", "freeze", "class_weight", "early_stopping",
-                                                "checkpoint_minutes"};
+    static const char *const unimplemented[] = {"schedule", "class_weight", "early_stopping", "checkpoint_minutes"};
     for (int i = 0; i < BC_COUNT(unimplemented); i++)
         bc_option_refuse(section, unimplemented[i], NULL);
     bc_option_refuse(section, "gradient_accumulation_steps", "1");

@@ -3,60 +3,33 @@
 #include <inttypes.h>
 
 #include "graph/passes.h"
+#include "model/objective.h"
 
-/* A layer lowers to at most a cast, its op and an activation, and each of those has at most two gradient ops. */
-enum { OPS_PER_LAYER = 9, OPS_ROUND_NETWORK = 8 };
-
-static void lower_loss(const bc_recipe *recipe, bc_step_kind kind, bc_program *program, bc_tensor *outputs) {
-    bc_loss loss = recipe->loss;
-    loss.rows *= (int32_t)kind.samples;
-    bc_tensor *targets = bc_persistent(program, BC_IN_BATCH, bc_batch_target_offset(kind.format, kind.samples),
-                                       kind.format.target_type, kind.samples * kind.format.target_count);
-    program->layer = "loss";
-    bc_emit_loss(program, loss, outputs, targets,
-                 bc_persistent(program, BC_IN_STATE, BC_TOTALS_OFFSET, BC_U8, sizeof(bc_loss_totals)));
-}
-
-static void lower_update(const bc_definition *definition, const bc_lowering *lowering) {
-    bc_program *program = lowering->program;
-    const bc_optimizer_settings *optimizer = &definition->recipe.optimizer;
-    int64_t count = definition->network.trainable_floats;
-    bc_update_operands operands = {
-        .weights = bc_persistent(program, BC_IN_WEIGHTS, 0, BC_F32, count),
-        .gradients = bc_persistent(program, BC_IN_GRADIENTS, 0, BC_F32, count),
-        .step_state = lowering->step_state,
-    };
-    if (optimizer->formula.slots > 0)
-        operands.slots = bc_persistent(program, BC_IN_OPTIMIZER, 0, BC_F32, optimizer->formula.slots * count);
-    if (optimizer->undecayed.count > 0)
-        operands.decay_mask = bc_persistent(program, BC_IN_STATE, BC_DECAY_MASK_OFFSET, BC_U8, count / BC_WEIGHT_CHUNK);
-    program->layer = "optimizer";
-    if (count > 0)
-        bc_emit_update(program, optimizer->formula, operands);
-    bc_emit_advance(program, lowering->samples, lowering->step_state);
-}
+/* Generous: room costs nothing until it is touched. */
+enum { OPS_PER_LAYER = 16, OPS_ROUND_NETWORK = 32 };
 
 static void lower(const bc_definition *definition, bc_step_kind kind, bc_program *program) {
+    bc_tensor *targets = NULL;
+    if (kind.mode != BC_PREDICT)
+        targets = bc_persistent(program, BC_IN_BATCH, bc_batch_target_offset(kind.format, kind.samples),
+                                kind.format.target_type, kind.samples * kind.format.target_count);
     bc_lowering lowering = {
         .program = program,
         .samples = (int32_t)kind.samples,
         .training = kind.mode == BC_TRAIN,
         .seed = definition->recipe.seed,
         .step_state = bc_persistent(program, BC_IN_STATE, BC_STEP_STATE_OFFSET, BC_U8, sizeof(bc_step_state)),
+        .targets = targets ? &targets : NULL,
+        .network = &definition->network,
     };
     bc_tensor *x =
         bc_persistent(program, BC_IN_BATCH, 0, kind.format.input_type, kind.samples * kind.format.input_count);
     bool logits = kind.mode != BC_PREDICT && bc_classifies(&definition->recipe);
     bc_tensor *outputs = bc_lower_network(&definition->network, &lowering, x, logits);
-    if (kind.mode == BC_PREDICT) {
+    if (kind.mode == BC_PREDICT)
         program->result = outputs;
-        return;
-    }
-    lower_loss(&definition->recipe, kind, program, outputs);
-    if (kind.mode == BC_TRAIN) {
-        bc_differentiate(program);
-        lower_update(definition, &lowering);
-    }
+    else
+        bc_lower_objective(definition, &lowering, outputs);
 }
 
 bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, bc_step *step,
@@ -73,6 +46,7 @@ bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_
 
     bc_program *program = &step->program;
     BC_TRY(bc_program_init(program, network->layer_count * OPS_PER_LAYER + OPS_ROUND_NETWORK, err));
+    program->activations = bc_activation_type(backend->precision);
     lower(definition, kind, program);
     BC_TRY(bc_fuse(program, backend, err));
     BC_TRY(bc_bind(program, backend, &step->launches, err));

@@ -21,9 +21,6 @@ typedef struct {
     bc_isolated *isolated;                 /* in its place, under the checking memory plan */
 } bc_step;
 
-/* The layout of BC_IN_STATE. The mask has a byte per BC_WEIGHT_CHUNK of the trainable weights. */
-enum { BC_STEP_STATE_OFFSET = 0, BC_TOTALS_OFFSET = BC_ALIGNMENT, BC_DECAY_MASK_OFFSET = 2 * BC_ALIGNMENT };
-
 /* Touches no device memory. Free `step->program` afterwards, even on failure. */
 bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, bc_step *step,
                        bc_error *err);

@@ -1,7 +1,18 @@
 ops_dep = declare_dependency(
   link_with: static_library(
     'ops',
-    files('activation.c', 'conv.c', 'linear_maps.c', 'pooling.c', 'program.c', 'training.c'),
+    files(
+      'activation.c',
+      'augment.c',
+      'batch_norm.c',
+      'conv.c',
+      'depthwise.c',
+      'joining.c',
+      'linear_maps.c',
+      'pooling.c',
+      'program.c',
+      'training.c',
+    ),
     dependencies: base_dep,
   ),
   dependencies: base_dep,

@@ -3,6 +3,9 @@
 
 #include "base/shape.h"
 #include "ops/formulas/activation.h"
+#include "ops/formulas/augment.h"
+#include "ops/formulas/batch_norm.h"
+#include "ops/formulas/joining.h"
 #include "ops/formulas/loss.h"
 #include "ops/formulas/optimizer.h"
 #include "ops/formulas/step.h"
@@ -15,6 +18,7 @@ typedef enum {
     BC_IN_ARENA,     /* lives for part of one step */
     BC_IN_WEIGHTS,   /* the rest outlive the step, and programs share them */
     BC_IN_GRADIENTS, /* laid out like the trainable weights */
+    BC_IN_NARROW,    /* the weights once more, in 16 bits */
     BC_IN_OPTIMIZER,
     BC_IN_STATE,
     BC_IN_BATCH,
@@ -32,7 +36,9 @@ typedef struct bc_tensor {
     int64_t offset;     /* bytes into the region; the memory plan chooses those in the arena */
     bc_address address; /* known once the regions are allocated */
     bool needs_gradient;
+    bool constant; /* the same in every run of its program */
     struct bc_tensor *gradient;
+    struct bc_tensor *master; /* of 16-bit weights: the f32 ones that they were rounded from */
 } bc_tensor;
 
 BC_INLINE int64_t bc_tensor_bytes(const bc_tensor *tensor) {
@@ -57,13 +63,12 @@ typedef enum {
     BC_OP_RESCALE,               /* x (u8 or f32) -> x * scale + offset */
     BC_OP_DROPOUT,               /* x, a bc_step_state -> y */
     BC_OP_TRANSPOSE,             /* x[count][rows][columns] -> y[count][columns][rows] */
-    BC_OP_LOSS,                  /* outputs, targets (or one i32 class per row) ->
-                                  * [gradient of the mean over rows], a bc_loss_totals (updated) */
-    BC_OP_SQUARED_NORM,          /* x -> the sum of its squares */
-    BC_OP_UPDATE,                /* gradients, a bc_step_state, [squared norm], [u8 per BC_WEIGHT_CHUNK: it decays; NULL
-                                  * if all do] -> weights (updated), [slots[slot][weight] (updated)].
-                                  * The count is a multiple of BC_WEIGHT_CHUNK. */
-    BC_OP_ADVANCE,               /* -> a bc_step_state (updated) */
+    BC_OP_MOMENTS,               /* x[rows][channels] -> mean, variance (biased); both f32 */
+#include "ops/ids/augment.h"
+#include "ops/ids/channels.h"
+#include "ops/ids/norm.h"
+#include "ops/ids/products.h"
+#include "ops/ids/training.h"
     BC_OP_COUNT,
 } bc_op_id;
 
@@ -82,16 +87,49 @@ typedef union {
     bc_matrices matrices; /* softmax (whose count is 1) and transpose */
     bc_rescale rescale;
     bc_dropout dropout;
+    bc_batch_norm batch_norm;
+    bc_joining joining;
+    bc_augment augment;
     bc_loss loss;
     bc_optimizer optimizer;
     uint32_t samples; /* advance */
 } bc_attributes;
 
+/* An op's own operands come first. The last ones are for what has been fused into it. */
 enum {
-    BC_MAX_INPUTS = 5,
-    BC_MAX_OUTPUTS = 2,
+    BC_MAX_INPUTS = 8,
+    BC_ADDEND_INPUT = BC_MAX_INPUTS - 2,
     BC_EPILOGUE_INPUT = BC_MAX_INPUTS - 1, /* the saved tensor of BC_EPILOGUE_DERIVATIVE */
+    BC_MAX_OUTPUTS = 6,
+    BC_MEAN_OUTPUT = BC_MAX_OUTPUTS - 3,
+    BC_VARIANCE_OUTPUT = BC_MAX_OUTPUTS - 2,
+    BC_MASK_OUTPUT = BC_MAX_OUTPUTS - 1,
 };
+
+/* What can be fused into an op, in the order in which it happens to the first output.
+ * A mask is u8, with bit i % 8 of byte i / 8 set where element i is positive, and any bits to spare clear. */
+typedef enum {
+    BC_FUSED_ADDEND = 1,     /* in[BC_ADDEND_INPUT], of the output's size and type, is added */
+    BC_FUSED_ACTIVATE = 2,   /* see bc_epilogue */
+    BC_FUSED_DERIVATIVE = 4, /* likewise */
+    BC_FUSED_READS_MASK = 8, /* ReLU's derivative, in an epilogue or as an op, is taken from a mask */
+    BC_FUSED_CAST = 16,      /* the output has another float type than the op would give it; alone or after ACTIVATE */
+    BC_FUSED_MOMENTS = 32,   /* out[BC_MEAN_OUTPUT] and out[BC_VARIANCE_OUTPUT], as BC_OP_MOMENTS would give them */
+    BC_FUSED_WRITES_MASK = 64, /* out[BC_MASK_OUTPUT] */
+} bc_fusion;
+
+/* Ops of a family share their files: in src/ops, in each back end and in the tests. */
+typedef enum {
+    BC_POINTWISE_OPS,
+    BC_CONV_OPS,
+    BC_DEPTHWISE_OPS,
+    BC_POOLING_OPS,
+    BC_BATCH_NORM_OPS,
+    BC_JOINING_OPS,
+    BC_AUGMENT_OPS,
+    BC_TRAINING_OPS,
+    BC_OP_FAMILY_COUNT,
+} bc_op_family;
 
 typedef struct bc_op bc_op;
 typedef struct bc_program bc_program;
@@ -99,9 +137,11 @@ typedef struct bc_program bc_program;
 /* What an op means, apart from any kernel. */
 typedef struct {
     bc_op_id id;
+    bc_op_family family;
     const char *name;
-    bool in_place; /* out[0] may be the very bytes of in[0], so kernels must not mark either `restrict` */
-    /* Emits the ops that turn out[0]'s gradient into those of the inputs that need one. */
+    unsigned updates; /* bit k: out[k] is read as well as written */
+    bool in_place;    /* out[0] may be the very bytes of in[0], so kernels must not mark either `restrict` */
+    /* Emits the ops that turn out[0]'s gradient into those of the inputs that need one; see bc_add_gradient. */
     void (*gradient)(bc_program *program, bc_op *op);
     int64_t (*flops)(const bc_op *op); /* NULL: about one per element written */
 } bc_op_kind;
@@ -111,9 +151,11 @@ struct bc_op {
     const char *layer;
     bc_attributes as;
     bc_epilogue epilogue;
+    bool casts; /* BC_FUSED_CAST */
     bc_tensor *in[BC_MAX_INPUTS], *out[BC_MAX_OUTPUTS];
     bc_tensor *workspace; /* scratch that the back end asked for, holding garbage; else NULL */
 };
 
 int64_t bc_op_flops(const bc_op *op);
+unsigned bc_op_fusions(const bc_op *op); /* a set of bc_fusion */
 bool bc_op_has_16_bits(const bc_op *op); /* in any operand */

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "ops/joining.h"
+
 bc_status bc_program_init(bc_program *program, int op_capacity, bc_error *err) {
     *program = (bc_program){
         .op_capacity = op_capacity,
@@ -46,6 +48,19 @@ bc_tensor *bc_emit(bc_program *program, bc_op op) {
 bc_tensor *bc_emit_new(bc_program *program, bc_op op, int64_t count) {
     op.out[0] = bc_temporary(program, bc_dtype_is_16_bit(op.in[0]->type) ? op.in[0]->type : BC_F32, count);
     return bc_emit(program, op);
+}
+
+void bc_add_gradient(bc_program *program, bc_tensor *x, bc_tensor *gradient) {
+    x->gradient = x->gradient ? bc_emit_add(program, gradient, x->gradient) : gradient;
+}
+
+unsigned bc_op_fusions(const bc_op *op) {
+    const bc_tensor *saved = op->in[op->kind->id == BC_OP_ACTIVATION_GRADIENT ? 1 : BC_EPILOGUE_INPUT];
+    return (op->in[BC_ADDEND_INPUT] ? BC_FUSED_ADDEND : 0) |
+           (op->epilogue.kind == BC_EPILOGUE_ACTIVATE ? BC_FUSED_ACTIVATE : 0) |
+           (op->epilogue.kind == BC_EPILOGUE_DERIVATIVE ? BC_FUSED_DERIVATIVE : 0) |
+           (saved && saved->type == BC_U8 ? BC_FUSED_READS_MASK : 0) | (op->casts ? BC_FUSED_CAST : 0) |
+           (op->out[BC_MEAN_OUTPUT] ? BC_FUSED_MOMENTS : 0) | (op->out[BC_MASK_OUTPUT] ? BC_FUSED_WRITES_MASK : 0);
 }
 
 int64_t bc_op_flops(const bc_op *op) {

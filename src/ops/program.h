@@ -9,8 +9,10 @@ struct bc_program {
     int op_count, op_capacity;
     bc_tensor *tensors;
     int tensor_count, tensor_capacity;
-    const char *layer; /* the ops emitted next belong to this layer */
-    bc_tensor *result; /* what the host reads afterwards, if anything */
+    int prologue_count;   /* the first ops, which make constants, need not run again unless another program has */
+    bc_dtype activations; /* the type that layers with weights compute in */
+    const char *layer;    /* the ops emitted next belong to this layer */
+    bc_tensor *result;    /* what the host reads afterwards, if anything */
 };
 
 /* Reserves room for `op_capacity` ops and their tensors, so that emitting cannot fail and pointers stay valid. */
@@ -23,5 +25,8 @@ bc_tensor *bc_persistent(bc_program *program, bc_region region, int64_t offset, 
 /* Appends `op` and returns its first output, which needs a gradient if any input does. */
 bc_tensor *bc_emit(bc_program *program, bc_op op);
 
-/* Appends `op` with a new first output of `count` floats. */
+/* Appends `op` with a new first output of `count` floats, in 16 bits if its first input is. */
 bc_tensor *bc_emit_new(bc_program *program, bc_op op, int64_t count);
+
+/* How a gradient rule delivers: if another reader of `x` has been there first, the two gradients are added. */
+void bc_add_gradient(bc_program *program, bc_tensor *x, bc_tensor *gradient);

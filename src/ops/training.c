@@ -1,10 +1,13 @@
 /* The ops round the network: the loss, the update and the step counter. */
-#include "ops/ops.h"
+#include "ops/training.h"
 
-static const bc_op_kind loss_kind = {.id = BC_OP_LOSS, .name = "loss"};
-static const bc_op_kind squared_norm_kind = {.id = BC_OP_SQUARED_NORM, .name = "squared_norm"};
-static const bc_op_kind update_kind = {.id = BC_OP_UPDATE, .name = "update"};
-static const bc_op_kind advance_kind = {.id = BC_OP_ADVANCE, .name = "advance"};
+static const bc_op_kind loss_kind = {.id = BC_OP_LOSS, .family = BC_TRAINING_OPS, .name = "loss", .updates = 1 << 1};
+static const bc_op_kind squared_norm_kind = {
+    .id = BC_OP_SQUARED_NORM, .family = BC_TRAINING_OPS, .name = "squared_norm"};
+static const bc_op_kind update_kind = {
+    .id = BC_OP_UPDATE, .family = BC_TRAINING_OPS, .name = "update", .updates = 1 << 0 | 1 << 1};
+static const bc_op_kind advance_kind = {
+    .id = BC_OP_ADVANCE, .family = BC_TRAINING_OPS, .name = "advance", .updates = 1 << 0};
 
 void bc_emit_loss(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals) {
     if (outputs->needs_gradient)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "model/training_state.h"
 
 /* Steps are timed in rounds, each ended by one wait, so that a card's queue stays as full as it is in training. */
 enum { MAX_ROUNDS = 25 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/system.h"
+#include "model/training_state.h"
 
 /* Reading the totals makes the host wait for the device, so it is not done at every step. */
 static const double SECONDS_BETWEEN_READS = 0.1;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/system.h"
+#include "model/training_state.h"
 
 bc_status bc_trainer_open(bc_trainer *trainer, const bc_definition *definition, bc_backend *backend, const char *out,
                           const bc_warnings *warnings, bc_error *err) {

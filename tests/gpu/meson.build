@@ -8,5 +8,6 @@ test(
 )
 test(
   'gpu-coverage',
-  executable('test-gpu-coverage', 'test_coverage.c', '../ops/cases.c', dependencies: [gpu_dep, test_support_dep]),
+  executable('test-gpu-coverage', 'test_coverage.c', link_with: op_cases, dependencies: [gpu_dep, test_support_dep]),
+  timeout: 120,
 )

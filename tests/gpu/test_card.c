@@ -140,17 +140,11 @@ static void one_process_opens_ampere_and_then_turing(void **state) {
 static void turing_multiplies_fp16_and_refuses_bf16(void **state) {
     (void)state;
     skip_unless_built_for(75);
-    open_as(75);
-    const bc_op_kind kind = {.id = BC_OP_CONV};
-    bc_tensor tensor = {.type = BC_F16};
-    bc_op op = {.kind = &kind,
-                .as.conv = {{1, 1, 1, 8, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, 8},
-                .in = {&tensor, &tensor},
-                .out = {&tensor}};
-    bc_binding binding;
-    assert_ok(gpu->bind(gpu, &op, &binding, &err), &err);
-    tensor.type = BC_BF16;
-    assert_fails(gpu->bind(gpu, &op, &binding, &err), &err, BC_ERR_DEVICE, "bf16 needs code for sm_80");
+    bc_gpu_options options = {.simulated_arch = 75, .precision = BC_PRECISION_BF16};
+    assert_fails(open_with(options), &err, BC_ERR_DEVICE, "precision bf16 needs sm_80");
+    options.precision = BC_PRECISION_FP16;
+    assert_ok(open_with(options), &err);
+    assert_int_equal(gpu->precision, BC_PRECISION_FP16);
 }
 
 static void an_architecture_picks_among_the_listed_cards(void **state) {

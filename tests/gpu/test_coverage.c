@@ -6,8 +6,7 @@
 #include "gpu/code.h"
 #include "gpu/gpu.h"
 #include "gpu/plan.h"
-#include "ops/cases.h"
-#include "support/testing.h"
+#include "ops/trials.h"
 
 typedef struct {
     bc_math math;
@@ -17,15 +16,11 @@ typedef struct {
 static const arithmetic arithmetics[] = {
     {BC_MATH_fp32, BC_F32}, {BC_MATH_tf32, BC_F32}, {BC_MATH_tf32, BC_F16}, {BC_MATH_tf32, BC_BF16}};
 
-/* The other ops that a case runs along with its own. */
-static const bc_op_id companions[][2] = {
-    {BC_OP_CONV, BC_OP_CONV_DATA_GRADIENT},    {BC_OP_CONV, BC_OP_CONV_WEIGHT_GRADIENT},
-    {BC_OP_MAX_POOL, BC_OP_MAX_POOL_GRADIENT}, {BC_OP_AVERAGE_POOL, BC_OP_AVERAGE_POOL_GRADIENT},
-    {BC_OP_SOFTMAX, BC_OP_SOFTMAX_GRADIENT},   {BC_OP_UPDATE, BC_OP_ADVANCE},
-};
+static bc_gpu_target card = {.sm_count = BC_USUAL_SM_COUNT};
+static bool tested[BC_KERNEL_COUNT];
 
 /* A product must end inside a tile along all three axes, and anything else inside a block. */
-static bool is_ragged(const bc_case *op_case, const bc_launch *launch) {
+static bool is_ragged(const bc_program *program, const bc_launch *launch) {
     const bc_gemm_tile *tile = &bc_kernels[launch->kernel].tile;
     const bc_gemm_args *gemm = &launch->args.gemm;
     if (tile->rows > 0)
@@ -33,7 +28,7 @@ static bool is_ragged(const bc_case *op_case, const bc_launch *launch) {
                (int64_t)gemm->depth * gemm->element_bytes % BC_GEMM_STEP_BYTES != 0;
     if (launch->kernel == BC_KERNEL_add_splits)
         return launch->args.splits.count % BC_BLOCK_THREADS != 0;
-    int64_t count = bc_case_input_count(op_case);
+    int64_t count = program->ops[0].in[0]->count;
     return count > BC_BLOCK_THREADS && count % BC_BLOCK_THREADS != 0;
 }
 
@@ -42,45 +37,41 @@ static bool runs_its_epilogue(const bc_launch *launch) {
     return launch->splits == 1 || bc_kernels[launch->kernel].tile.pass == BC_PASS_weight_gradient;
 }
 
-static void mark_kernels(const bc_case *op_case, bc_op_id id, arithmetic how, bool tested[BC_KERNEL_COUNT]) {
-    bc_op_kind kind = {.id = id};
-    bc_tensor tensor = {.type = how.type, .count = op_case->count};
-    bc_tensor sums = {.type = BC_F32, .count = op_case->count},
-              *result = id == BC_OP_CONV_WEIGHT_GRADIENT ? &sums : &tensor;
-    bc_op op = {.kind = &kind, .as = op_case->as, .in = {&tensor, &tensor}, .out = {result, &sums}};
-    if (op_case->op == BC_OP_CONV)
-        op.as.conv = (bc_conv){bc_case_window(&op_case->shape), op_case->shape.filters};
-    if (op_case->op == BC_OP_MAX_POOL || op_case->op == BC_OP_AVERAGE_POOL)
-        op.as.pooling = (bc_pooling){.window = bc_case_window(&op_case->shape)};
-    bc_gpu_plan plan;
-    bc_error err;
-    assert_ok(bc_gpu_plan_op((bc_gpu_target){BC_USUAL_SM_COUNT, how.math}, &op, &plan, &err), &err);
-    for (int i = 0; i < plan.count; i++)
-        tested[plan.launches[i].kernel] |=
-            is_ragged(op_case, &plan.launches[i]) && runs_its_epilogue(&plan.launches[i]);
+static void mark_kernels(const bc_program *program, bool exact) {
+    for (int k = 0; exact && k < program->op_count; k++) {
+        bc_gpu_plan plan;
+        bc_error err;
+        assert_ok(bc_gpu_plan_op(card, &program->ops[k], &plan, &err), &err);
+        for (const bc_launch *launch = plan.launches; launch < plan.launches + plan.count; launch++)
+            tested[launch->kernel] |= is_ragged(program, launch) && runs_its_epilogue(launch);
+    }
 }
 
-static void mark_case(const bc_case *op_case, arithmetic how, bool tested[BC_KERNEL_COUNT]) {
-    if (!bc_case_is_exact(op_case) || !bc_case_takes(op_case, how.type))
-        return;
-    mark_kernels(op_case, op_case->op, how, tested);
-    for (int i = 0; i < BC_COUNT(companions); i++)
-        if (companions[i][0] == op_case->op)
-            mark_kernels(op_case, companions[i][1], how, tested);
-    if (op_case->op == BC_OP_UPDATE && op_case->as.optimizer.clip_norm > 0)
-        mark_kernels(op_case, BC_OP_SQUARED_NORM, how, tested);
+static bool fuses(bc_backend *self, const bc_op *op) {
+    (void)self;
+    return bc_gpu_can_fuse(op);
+}
+
+static void mark_family(const bc_family_tests *family, arithmetic how) {
+    static bc_rig rig;
+    bc_backend backend = {.id = "cuda", .fuses = fuses};
+    const bc_target target = {.backend = &backend, .type = how.type, .observe = mark_kernels};
+    card.math = how.math;
+    for (int i = 0; i < family->case_count; i++)
+        if (!family->takes || family->takes(&family->cases[i], how.type))
+            family->try_exactly(&(bc_subject){&rig, &target, &family->cases[i], (uint32_t)i});
+    bc_rig_close(&rig);
 }
 
 static void every_kernel_has_an_exact_case_of_a_ragged_shape(void **state) {
     (void)state;
-    bool tested[BC_KERNEL_COUNT] = {false};
-    for (int i = 0; i < bc_case_count; i++)
+    for (int i = 0; i < BC_OP_FAMILY_COUNT; i++)
         for (int k = 0; k < BC_COUNT(arithmetics); k++)
-            mark_case(&bc_cases[i], arithmetics[k], tested);
+            mark_family(bc_families[i], arithmetics[k]);
     int untested = 0;
     for (int kernel = 0; kernel < BC_KERNEL_COUNT; kernel++)
         if (!tested[kernel]) {
-            print_error("no exact row of tests/ops/cases.c runs %s on a ragged shape, epilogue and all\n",
+            print_error("no exact trial in tests/ops/families runs %s on a ragged shape, epilogue and all\n",
                         bc_kernels[kernel].name);
             untested++;
         }
@@ -100,18 +91,19 @@ static void the_fatbins_hold_no_kernel_that_the_table_lacks(void **state) {
     bc_error err;
     if (bc_code_require(&err) != BC_OK)
         skip();
+    int entries = 0;
     for (int family = 0; family < BC_FAMILY_COUNT; family++) {
         bc_buffer ptx = bc_code_ptx((bc_family)family, INT32_MAX);
         assert_false(ptx.failed);
         const char *entry = strstr(ptx.data, ".entry ");
-        assert_non_null(entry);
-        for (; entry; entry = strstr(entry + 1, ".entry ")) {
+        for (; entry; entry = strstr(entry + 1, ".entry "), entries++) {
             char name[100] = "";
             if (sscanf(entry, ".entry %99[^(]", name) != 1 || !is_in_the_table(name))
                 fail_msg("the kernel %s is not listed in cuda/kernels.h", name);
         }
         bc_buffer_free(&ptx);
     }
+    assert_int_equal(entries, BC_KERNEL_COUNT);
 }
 
 int main(void) {

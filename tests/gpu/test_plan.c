@@ -12,7 +12,7 @@ static bc_conv same_conv(int n, int side, int channels, int filters, int size, i
 }
 
 static bc_status try_plan(bc_op_id pass, bc_conv conv, bc_gpu_plan *plan, bc_error *err) {
-    bc_op_kind kind = {.id = pass};
+    bc_op_kind kind = {.id = pass, .family = BC_CONV_OPS};
     bc_tensor tensor = {.type = BC_F32};
     bc_op op = {.kind = &kind, .as.conv = conv, .in = {&tensor, &tensor}, .out = {&tensor}};
     return bc_gpu_plan_op(rtx_3070, &op, plan, err);
@@ -103,8 +103,10 @@ static void chunks_are_copied_only_where_masks_and_offsets_fit(void **state) {
 
 static void tensors_of_types_that_no_kernel_takes_are_refused(void **state) {
     (void)state;
-    const bc_op_kind conv = {.id = BC_OP_CONV}, softmax = {.id = BC_OP_SOFTMAX};
-    const bc_op_kind data = {.id = BC_OP_CONV_DATA_GRADIENT}, weights = {.id = BC_OP_CONV_WEIGHT_GRADIENT};
+    const bc_op_kind conv = {.id = BC_OP_CONV, .family = BC_CONV_OPS},
+                     softmax = {.id = BC_OP_SOFTMAX, .family = BC_TRAINING_OPS};
+    const bc_op_kind data = {.id = BC_OP_CONV_DATA_GRADIENT, .family = BC_CONV_OPS},
+                     weights = {.id = BC_OP_CONV_WEIGHT_GRADIENT, .family = BC_CONV_OPS};
     const bc_attributes layer = {.conv = same_conv(1, 8, 8, 8, 3, 1)};
     bc_tensor narrow = {.type = BC_F16}, wide = {.type = BC_F32};
     const bc_op ops[] = {
@@ -119,7 +121,7 @@ static void tensors_of_types_that_no_kernel_takes_are_refused(void **state) {
     for (int i = 0; i < BC_COUNT(ops); i++) {
         bc_gpu_plan plan;
         bc_error err;
-        assert_fails(bc_gpu_plan_op(rtx_3070, &ops[i], &plan, &err), &err, BC_ERR_DEVICE, "16-bit tensors");
+        assert_fails(bc_gpu_plan_op(rtx_3070, &ops[i], &plan, &err), &err, BC_ERR_DEVICE, "no GPU kernel takes");
     }
 }
 

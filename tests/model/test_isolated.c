@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "model/device.h"
 #include "model/model.h"
+#include "model/training_state.h"
 
 enum { SAMPLES = 3, STEPS = 2, MAX_FLOATS = 16384 };
 

@@ -7,6 +7,7 @@
 #include "base/system.h"
 #include "model/device.h"
 #include "model/model.h"
+#include "model/training_state.h"
 #include "model/weights.h"
 
 enum { SAMPLES = 3, MAX_FLOATS = 4096 };

@@ -1,6 +1,7 @@
-/* The one table of op cases, which every back end must pass. */
+/* An op case, which every back end must pass. The tables of cases are in families/. */
 #pragma once
 
+#include "base/memory.h"
 #include "ops/op.h"
 
 /* A second value of 0 repeats the first, and a first of 0 means 1. */
@@ -8,6 +9,7 @@ typedef int bc_pair[2];
 
 typedef struct {
     int n, h, w, c, filters;
+    int groups; /* 0 means 1 */
     bc_pair size, stride, dilation;
     bool same;   /* Keras's padding, of which the odd pixel goes at the end */
     int padding; /* else this much on every side */
@@ -19,26 +21,15 @@ typedef struct {
     bc_op_id op;      /* a forward op; its gradients are checked with it */
     bc_geometry shape;
     bc_attributes as; /* of the ops without a window */
-    int count;        /* elements, where the attributes do not tell */
+    int count;        /* elements of the input, where the shape does not tell */
     bool exact;       /* it runs only on inputs that leave nothing to round before the result is stored */
     double spread;    /* inputs lie within +-spread; 0 for the usual few units */
+    bool gpu_only;
+    const void *more; /* whatever else its family needs */
 } bc_case;
 
-extern const bc_case bc_cases[];
-extern const int bc_case_count;
+/* A window of the case's op, drawn from `seed`, and a name that spells it out after `title`. */
+bc_case bc_random_window_case(bc_pool *pool, const char *title, bc_op_id op, uint32_t seed);
 
-/* Its taps in the padding lie half a gigabyte or more from any tensor, where a card would fault if it read what a copy
- * tells it to ignore. Not for the CPU, which would fill all that padding. */
-extern const bc_case bc_far_taps_case;
-
-/* A convolution or a pooling whose shape is drawn from `seed`. */
-bc_case bc_random_case(uint32_t seed);
-
-/* Whether its run on whole numbers must give the very value of the reference. */
-bool bc_case_is_exact(const bc_case *op_case);
-
-/* Whether its op has kernels for tensors of this type. */
-bool bc_case_takes(const bc_case *op_case, bc_dtype type);
-
-int64_t bc_case_input_count(const bc_case *op_case);
+int64_t bc_case_input_count(const bc_case *op_case); /* its `count`, or else what its shape holds */
 bc_window bc_case_window(const bc_geometry *shape);

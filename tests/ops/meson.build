@@ -12,20 +12,33 @@ cpu_emulated = static_library(
   dependencies: graph_dep,
 )
 
-test_ops = executable(
-  'test-ops',
+op_cases = static_library(
+  'op-cases',
   files(
     'cases.c',
+    'families/augment.c',
+    'families/batch_norm.c',
+    'families/conv.c',
+    'families/conv_reference.c',
+    'families/depthwise.c',
+    'families/joining.c',
+    'families/pointwise.c',
+    'families/pooling.c',
+    'families/pooling_reference.c',
+    'families/training.c',
+    'families/training_reference.c',
     'reference.c',
-    'reference_training.c',
-    'reference_windows.c',
     'rig.c',
-    'target.c',
-    'test_ops.c',
     'trials.c',
   ),
+  dependencies: [test_support_dep, graph_dep],
+)
+
+test_ops = executable(
+  'test-ops',
+  files('target.c', 'test_ops.c', 'whole_step.c'),
   c_args: '-DBC_HAVE_KERNELS=@0@'.format(have_kernels.to_int()),
-  link_with: cpu_emulated,
+  link_with: [op_cases, cpu_emulated],
   dependencies: [test_support_dep, cpu_dep, gpu_dep],
 )
 

@@ -46,6 +46,28 @@ bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t
     return bc_rig_fill(rig, bc_rig_input(rig, rig->target->type, count), numbers, spread);
 }
 
+bc_tensor *bc_rig_weight(bc_rig *rig, bc_dtype type, bc_numbers numbers, double spread, int64_t count) {
+    bc_tensor *tensor = bc_rig_fill(rig, bc_rig_input(rig, type, count), numbers, spread);
+    tensor->needs_gradient = true;
+    tensor->gradient = bc_rig_input(rig, BC_F32, count);
+    return tensor;
+}
+
+bc_tensor *bc_rig_classes(bc_rig *rig, bc_loss loss) {
+    bc_tensor *targets = bc_rig_input(rig, BC_I32, loss.rows);
+    int32_t *classes = bc_rig_bytes(rig, targets);
+    for (int i = 0; i < loss.rows; i++)
+        classes[i] = (int32_t)(loss.columns * bc_rig_uniform(rig));
+    return targets;
+}
+
+bc_tensor *bc_rig_positive(bc_rig *rig, bc_tensor *tensor) {
+    float *values = bc_rig_bytes(rig, tensor);
+    for (int64_t i = 0; i < tensor->count; i++)
+        values[i] = fabsf(values[i]);
+    return tensor;
+}
+
 void bc_rig_open(bc_rig *rig, const bc_target *target, const char *trial, uint32_t seed) {
     bc_error err;
     bc_rig_close(rig);
@@ -121,7 +143,7 @@ static void *download(bc_rig *rig, const bc_op *op, const bc_tensor *tensor) {
 }
 
 static bool is_updated(const bc_op *op, int output) {
-    return op->kind->id == BC_OP_UPDATE || op->kind->id == BC_OP_ADVANCE || (op->kind->id == BC_OP_LOSS && output == 1);
+    return op->kind->updates >> output & 1;
 }
 
 typedef struct {
@@ -177,11 +199,23 @@ static const bc_tensor *activation_input(const bc_rig *rig, const bc_op *op) {
     return saved; /* the input itself; or a fused ReLU's output, which is positive in the same places */
 }
 
+/* A mask stands for inputs of 1 and 0. */
+static const double *activation_values(bc_rig *rig, const bc_op *op) {
+    const bc_tensor *input = activation_input(rig, op);
+    if (!(bc_op_fusions(op) & BC_FUSED_READS_MASK))
+        return values_of(rig, input);
+    const uint8_t *bits = bc_rig_bytes(rig, input);
+    double *values = bc_rig_alloc(rig, op->out[0]->count, sizeof *values);
+    for (int64_t i = 0; i < op->out[0]->count; i++)
+        values[i] = bits[i / 8] >> i % 8 & 1;
+    return values;
+}
+
 static bc_reference reference_for(bc_rig *rig, const bc_op *op) {
     bc_reference r = {
         .op = op,
         .tf32 = rig->target->backend->precision == BC_PRECISION_TF32 && rig->target->type == BC_F32,
-        .activation_input = values_of(rig, activation_input(rig, op)),
+        .activation_input = activation_values(rig, op),
     };
     for (int i = 0; i < BC_MAX_INPUTS; i++)
         r.in[i] = values_of(rig, op->in[i]);
@@ -200,10 +234,10 @@ static bool agrees(double got, bc_expected wanted) {
 }
 
 /* The reference's slack is for float arithmetic. Storing the result in 16 bits rounds once more. */
-static bc_expected as_stored(const bc_rig *rig, const bc_tensor *tensor, bc_expected wanted) {
+static bc_expected as_stored(const bc_rig *rig, const bc_tensor *tensor, bool exact, bc_expected wanted) {
     bc_format format = bc_format_of(tensor->type);
     bool narrow = bc_dtype_is_16_bit(tensor->type), is_struct = tensor == rig->state || tensor == rig->totals;
-    if (rig->exact || (narrow && wanted.slack == 0))
+    if (exact || (narrow && wanted.slack == 0))
         return (bc_expected){is_struct ? wanted.value : bc_format_round(format, wanted.value), 0};
     if (narrow && isfinite(wanted.value + wanted.slack))
         wanted.slack += bc_format_last_place(format, fabs(wanted.value) + wanted.slack) / 2;
@@ -214,11 +248,12 @@ static void expect_values(bc_rig *rig, const bc_op *op, int output) {
     const bc_tensor *tensor = op->out[output];
     const bc_expected *wanted = mirror_of(rig, tensor)->wanted;
     const double *got = values_of(rig, tensor);
+    bool exact = rig->exact && output < BC_MEAN_OUTPUT;
     int64_t count = value_count(rig, tensor), wrong = 0, first = 0;
     for (int64_t i = 0; i < count; i++)
-        if (!agrees(got[i], as_stored(rig, tensor, wanted[i])) && wrong++ == 0)
+        if (!agrees(got[i], as_stored(rig, tensor, exact, wanted[i])) && wrong++ == 0)
             first = i;
-    bc_expected missed = as_stored(rig, tensor, wanted[first]);
+    bc_expected missed = as_stored(rig, tensor, exact, wanted[first]);
     if (wrong > 0)
         fail_msg("%s: output %d of %s%s: %" PRId64 " of %" PRId64 " are wrong; [%" PRId64 "] is %.9g, not %.9g +- %.3g",
                  rig->trial, output, op->kind->name, op->epilogue.kind ? " with its epilogue" : "", wrong, count, first,
@@ -242,6 +277,8 @@ static void check_op(bc_rig *rig, const bc_op *op) {
         mirror_of(rig, op->out[i])->bytes = result.out[i];
         mirror_of(rig, op->out[i])->wanted = reference.out[i];
         expect_values(rig, op, i);
+        if (i == 0 && bc_op_fusions(op) & (BC_FUSED_MOMENTS | BC_FUSED_WRITES_MASK))
+            bc_derive_reference(&reference, values_of(rig, op->out[0]));
     }
 }
 
@@ -249,6 +286,10 @@ void bc_rig_check(bc_rig *rig) {
     bc_error err;
     int launches = 0;
     assert_true(rig->program.op_count > 0);
+    if (rig->target->observe) {
+        rig->target->observe(&rig->program, rig->exact);
+        return;
+    }
     assert_ok(bc_bind(&rig->program, rig->target->backend, &launches, &err), &err);
     for (int i = 0; i < rig->program.op_count; i++)
         check_op(rig, &rig->program.ops[i]);

@@ -45,6 +45,11 @@ void *bc_rig_bytes(bc_rig *rig, const bc_tensor *tensor);
 bc_tensor *bc_rig_fill(bc_rig *rig, bc_tensor *tensor, bc_numbers numbers, double spread);
 bc_tensor *bc_rig_random(bc_rig *rig, bc_numbers numbers, double spread, int64_t count);
 
+/* A random weight, with an f32 gradient. */
+bc_tensor *bc_rig_weight(bc_rig *rig, bc_dtype type, bc_numbers numbers, double spread, int64_t count);
+bc_tensor *bc_rig_positive(bc_rig *rig, bc_tensor *tensor); /* drops the signs of an f32 tensor, and returns it */
+bc_tensor *bc_rig_classes(bc_rig *rig, bc_loss loss);       /* a random class number for each row */
+
 /* Checks every op of the program, which may be done again for another step. */
 void bc_rig_check(bc_rig *rig);
 

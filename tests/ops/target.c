@@ -39,8 +39,9 @@ static bc_status open_gpu(const bc_gpu_options *options, bc_target *target, bool
     *missing = false;
     if (options->precision == BC_PRECISION_AUTO || options->precision == target->backend->precision)
         return BC_OK;
-    /* AUTO is tf32 wherever the card has it, so a card that gave fp32 lacks it. */
-    *missing = options->precision == BC_PRECISION_TF32 && !options->simulated;
+    /* AUTO is tf32 wherever the card has it, and those are the cards that have bf16. */
+    bool needs_ampere = options->precision == BC_PRECISION_TF32 || options->precision == BC_PRECISION_BF16;
+    *missing = needs_ampere && target->backend->precision == BC_PRECISION_FP32 && !options->simulated;
     bc_target_close(target);
     return bc_gpu_open(options, &target->backend, &no_card, err);
 }
@@ -52,11 +53,10 @@ typedef struct {
     bool on_cpu;
 } arithmetic;
 
-/* The cards that have bf16 are those that have tf32. */
 static const arithmetic arithmetics[] = {
     {"auto", BC_PRECISION_AUTO, BC_F32, true},   {"fp32", BC_PRECISION_FP32, BC_F32, true},
-    {"tf32", BC_PRECISION_TF32, BC_F32, false},  {"fp16", BC_PRECISION_AUTO, BC_F16, false},
-    {"bf16", BC_PRECISION_TF32, BC_BF16, false},
+    {"tf32", BC_PRECISION_TF32, BC_F32, false},  {"fp16", BC_PRECISION_FP16, BC_F16, false},
+    {"bf16", BC_PRECISION_BF16, BC_BF16, false},
 };
 
 static bc_status open_device(const char *name, bc_precision precision, bc_target *target, bool *missing,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/backend.h"
+#include "ops/program.h"
 
 enum { BC_MAX_PEERS = 3 };
 
@@ -9,6 +10,7 @@ typedef struct {
     bc_backend *backend;
     bc_dtype type;                   /* of activations and weights */
     bc_backend *peers[BC_MAX_PEERS]; /* CPU only: the same code on other numbers of threads, in the same memory */
+    void (*observe)(const bc_program *program, bool exact); /* if set, programs are shown to it and not run */
 } bc_target;
 
 /* `missing` tells a machine that cannot run the target from a fault. `precision` may be NULL. */

@@ -23,7 +23,7 @@ static bc_gemm_args arguments_for(bc_gemm_tile tile) {
                                    [BC_PASS_weight_gradient] = BC_OP_CONV_WEIGHT_GRADIENT};
     bc_dtype type = tile.math == BC_MATH_fp16 ? BC_F16 : tile.math == BC_MATH_bf16 ? BC_BF16 : BC_F32;
     bc_tensor input = zeros(type), output = zeros(BC_F32), bias_gradient = zeros(BC_F32);
-    bc_op_kind kind = {.id = ops[tile.pass]};
+    bc_op_kind kind = {.id = ops[tile.pass], .family = BC_CONV_OPS};
     bc_op op = {
         .kind = &kind,
         .as.conv = {{1, SIDE, SIDE, CHANNELS, SIDE, SIDE, 3, 3, 1, 1, 1, 1, 1, 1}, CHANNELS},

@@ -4,15 +4,16 @@
 #include "ops/trials.h"
 #include "support/testing.h"
 
-enum { RANDOM_CASES = 40, EXIT_SKIPPED = 77 };
+enum { EXIT_SKIPPED = 77 };
 
 static const char usage[] =
     "usage: test-ops TARGET [PRECISION [PATTERN]]\n"
     "  TARGET     cpu, cpu:avx512, cpu:avx512-emulated, cpu:avx2, cpu:portable, sim, sim:sm_NN, cuda or cuda:N\n"
-    "  PRECISION  auto, fp32 or tf32; or fp16 or bf16, for the ops that take 16-bit tensors\n"
+    "  PRECISION  auto, fp32, tf32, fp16 or bf16\n"
     "  PATTERN    run only the cases whose names fit, as in 'conv: dense*'\n";
 
 typedef struct {
+    const bc_family_tests *family;
     bc_case op_case;
     uint32_t seed;
 } entry;
@@ -22,7 +23,10 @@ static bc_rig rig;
 
 static void test_case(void **state) {
     const entry *e = *state;
-    bc_try_case(&rig, &target, &e->op_case, e->seed);
+    const bc_subject subject = {&rig, &target, &e->op_case, e->seed};
+    e->family->try_exactly(&subject);
+    if (!e->op_case.exact)
+        e->family->try_rounded(&subject);
 }
 
 static void test_whole_step(void **state) {
@@ -41,36 +45,35 @@ static int close_rig(void **state) {
     return 0;
 }
 
-static bc_case named_random_case(bc_pool *pool, uint32_t seed) {
-    bc_case drawn = bc_random_case(seed);
-    bc_window w = bc_case_window(&drawn.shape);
-    const char *op = drawn.op == BC_OP_CONV ? "conv" : drawn.op == BC_OP_MAX_POOL ? "max pool" : "average pool";
-    drawn.name =
-        bc_pool_format(pool, "%s: random %dx%dx%dx%d to %dx%dx%d, size %dx%d stride %dx%d dilation %dx%d", op, w.n, w.h,
-                       w.w, w.c, w.out_h, w.out_w, drawn.op == BC_OP_CONV ? drawn.shape.filters : w.c, w.size_h,
-                       w.size_w, w.stride_h, w.stride_w, w.dilation_h, w.dilation_w);
-    return drawn;
+static bool is_wanted(const entry *e, const char *pattern) {
+    return bc_matches(pattern, e->op_case.name) && (!e->family->takes || e->family->takes(&e->op_case, target.type)) &&
+           !(e->op_case.gpu_only && bc_starts_with(target.backend->id, "cpu"));
 }
 
 static int run_cases(bc_pool *pool, const char *pattern) {
     const struct CMUnitTest f32_tests[] = {{"whole step", test_whole_step, NULL, close_rig, NULL},
                                            {"unbiased rounding", test_rounding, NULL, close_rig, NULL}};
-    bool on_cpu = bc_starts_with(target.backend->id, "cpu");
-    int listed = bc_case_count + !on_cpu, cases = listed + RANDOM_CASES;
+    int cases = 0;
+    for (int i = 0; i < BC_OP_FAMILY_COUNT; i++)
+        cases += bc_families[i]->case_count + bc_families[i]->random_count;
     entry *entries = bc_pool_alloc(pool, (size_t)cases, sizeof *entries);
     struct CMUnitTest *tests = bc_pool_alloc(pool, (size_t)cases + BC_COUNT(f32_tests), sizeof *tests);
     if (!entries || !tests)
         return 1;
     size_t count = 0;
-    for (int i = 0; i < cases; i++) {
-        bc_case op_case = i < bc_case_count ? bc_cases[i]
-                          : i < listed      ? bc_far_taps_case
-                                            : named_random_case(pool, (uint32_t)(i - listed));
-        if (!op_case.name)
-            return 1;
-        entries[i] = (entry){op_case, (uint32_t)i};
-        if (bc_matches(pattern, op_case.name) && bc_case_takes(&op_case, target.type))
-            tests[count++] = (struct CMUnitTest){op_case.name, test_case, NULL, close_rig, &entries[i]};
+    for (int k = 0; k < BC_OP_FAMILY_COUNT; k++) {
+        const bc_family_tests *family = bc_families[k];
+        for (int i = 0; i < family->case_count + family->random_count; i++) {
+            entry *e = &entries[count];
+            *e = (entry){family,
+                         i < family->case_count ? family->cases[i]
+                                                : family->random_case(pool, (uint32_t)(i - family->case_count)),
+                         (uint32_t)i};
+            if (!e->op_case.name)
+                return 1;
+            if (is_wanted(e, pattern))
+                tests[count++] = (struct CMUnitTest){e->op_case.name, test_case, NULL, close_rig, e};
+        }
     }
     for (int i = 0; i < BC_COUNT(f32_tests); i++)
         if (bc_matches(pattern, f32_tests[i].name) && target.type == BC_F32)

@@ -179,3 +179,7 @@ static void run_loss(const bc_cpu_task *task) {
     totals->correct += correct / terms_per_row;
     totals->rows += loss.rows;
 }
+
+#define LOSS_KERNELS                                                                                                   \
+    [BC_OP_SOFTMAX] = {.run = run_softmax}, [BC_OP_SOFTMAX_GRADIENT] = {.run = run_softmax_gradient},                  \
+    [BC_OP_LOSS] = {.run = run_loss, .workspace_bytes = loss_workspace},

@@ -106,3 +106,7 @@ static void run_dropout(const bc_cpu_task *task) {
             y[i] = x[i] * bc_dropout_factor(dropout.rate, key, (uint32_t)i);
     }
 }
+
+#define POINTWISE_KERNELS                                                                                              \
+    [BC_OP_ACTIVATION] = {.run = run_activation}, [BC_OP_ACTIVATION_GRADIENT] = {.run = run_activation},               \
+    [BC_OP_RESCALE] = {.run = run_rescale}, [BC_OP_DROPOUT] = {.run = run_dropout},

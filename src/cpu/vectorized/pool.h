@@ -151,3 +151,9 @@ static void run_max_pool_gradient(const bc_cpu_task *task) {
 static void run_average_pool_gradient(const bc_cpu_task *task) {
     pool_gradient(task, false);
 }
+
+#define POOL_KERNELS                                                                                                   \
+    [BC_OP_MAX_POOL] = {.run = run_max_pool},                                                                          \
+    [BC_OP_MAX_POOL_GRADIENT] = {.run = run_max_pool_gradient, .fusions = BC_FUSED_DERIVATIVE},                        \
+    [BC_OP_AVERAGE_POOL] = {.run = run_average_pool},                                                                  \
+    [BC_OP_AVERAGE_POOL_GRADIENT] = {.run = run_average_pool_gradient, .fusions = BC_FUSED_DERIVATIVE},

@@ -35,3 +35,5 @@ static void run_transpose(const bc_cpu_task *task) {
                              lanes_left(column, columns), y + start + column * rows + row, rows, lanes_left(row, rows));
     }
 }
+
+#define TRANSPOSE_KERNELS [BC_OP_TRANSPOSE] = {.run = run_transpose},

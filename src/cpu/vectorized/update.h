@@ -88,3 +88,7 @@ static void run_advance(const bc_cpu_task *task) {
     if (task->worker.index == 0)
         bc_step_advance(bc_host_data(task->op->out[0]), task->op->as.samples);
 }
+
+#define UPDATE_KERNELS                                                                                                 \
+    [BC_OP_SQUARED_NORM] = {.run = run_squared_norm, .workspace_bytes = squared_norm_workspace},                       \
+    [BC_OP_UPDATE] = {.run = run_update}, [BC_OP_ADVANCE] = {.run = run_advance},

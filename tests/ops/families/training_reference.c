@@ -70,7 +70,7 @@ static void elementwise_row(const bc_reference *r, int64_t row) {
     }
 }
 
-void bc_reference_loss(const bc_reference *r) {
+static void reference_loss(const bc_reference *r) {
     for (int i = 0; i < TOTAL_FIELDS; i++)
         r->out[1][i].value = r->before[1][i];
     for (int64_t row = 0; row < r->op->as.loss.rows; row++) {
@@ -147,9 +147,81 @@ static void update_weight(const bc_reference *r, int64_t i, double clip_factor) 
     }
 }
 
-void bc_reference_update(const bc_reference *r) {
+static void reference_update(const bc_reference *r) {
     double limit = r->op->as.optimizer.clip_norm;
     double clip_factor = r->in[2] ? limit / fmax(sqrt(r->in[2][0]), limit) : 1;
     for (int64_t i = 0; i < r->op->out[0]->count; i++)
         update_weight(r, i, clip_factor);
+}
+
+/* exp magnifies the rounding of its argument, and the sum adds an error that grows as the root of its length. */
+static void softmax_row(const double *x, int64_t columns, bc_expected *y) {
+    double largest = -INFINITY, sum = 0;
+    for (int64_t i = 0; i < columns; i++)
+        largest = fmax(largest, x[i]);
+    for (int64_t i = 0; i < columns; i++)
+        sum += exp(x[i] - largest);
+    for (int64_t i = 0; i < columns; i++) {
+        double p = exp(x[i] - largest) / sum;
+        y[i] = (bc_expected){p, p * EPSILON * (6 + largest - x[i] + sqrt((double)columns)) + FLT_MIN};
+    }
+}
+
+/* By the whole Jacobian: dy_j/dx_i = y_j ([i = j] - y_i). */
+static void softmax_gradient_row(const double *dy, const double *y, int64_t columns, bc_expected *dx) {
+    for (int64_t i = 0; i < columns; i++) {
+        double magnitude = fabs(dy[i]) * y[i];
+        for (int64_t j = 0; j < columns; j++) {
+            dx[i].value += dy[j] * y[j] * ((i == j) - y[i]);
+            magnitude += fabs(dy[j]) * y[j] * y[i];
+        }
+        dx[i].slack = EPSILON * (3 + sqrt((double)columns)) * magnitude + FLT_MIN;
+    }
+}
+
+static void softmax(const bc_reference *r) {
+    int64_t columns = r->op->as.matrices.columns;
+    for (int64_t at = 0; at < r->op->out[0]->count; at += columns) {
+        if (r->op->kind->id == BC_OP_SOFTMAX)
+            softmax_row(r->in[0] + at, columns, r->out[0] + at);
+        else
+            softmax_gradient_row(r->in[0] + at, r->in[1] + at, columns, r->out[0] + at);
+    }
+}
+
+/* Whole numbers keep this exact while the sum stays under 2^24. */
+static void squared_norm(const bc_reference *r) {
+    double sum = 0;
+    bool whole = true;
+    for (int64_t i = 0; i < r->op->in[0]->count; i++) {
+        sum += r->in[0][i] * r->in[0][i];
+        whole = whole && r->in[0][i] == floor(r->in[0][i]);
+    }
+    r->out[0][0] = (bc_expected){sum, whole && sum < 0x1p24 ? 0 : EPSILON * sqrt((double)r->op->in[0]->count) * sum};
+}
+
+static void advance(const bc_reference *r) {
+    for (int i = 0; i < STATE_FIELDS; i++)
+        r->out[0][i].value = r->before[0][i];
+    r->out[0][STATE_UPDATES].value += 1;
+    r->out[0][STATE_FIRST_SAMPLE].value += r->op->as.samples;
+}
+
+void bc_reference_training(const bc_reference *r) {
+    switch (r->op->kind->id) {
+    case BC_OP_LOSS:
+        reference_loss(r);
+        break;
+    case BC_OP_SQUARED_NORM:
+        squared_norm(r);
+        break;
+    case BC_OP_UPDATE:
+        reference_update(r);
+        break;
+    case BC_OP_ADVANCE:
+        advance(r);
+        break;
+    default:
+        softmax(r);
+    }
 }

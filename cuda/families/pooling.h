@@ -1,0 +1,30 @@
+/* The kernels of pooling.cu. Compiles as C and as CUDA. */
+#pragma once
+
+#include "arguments.h"
+#include "ops/formulas/window.h"
+
+typedef struct {
+    uint64_t from, winners;
+    bc_destination result;
+    bc_pooling pooling;
+    uint32_t wide_winners;   /* they are i32, not u8 */
+    uint32_t count;          /* of channel groups in the result */
+    bc_divisor groups, w, h; /* the result's shape */
+    bc_divisor stride_h, stride_w;
+    uint32_t sharers; /* threads per window: a power of two */
+} bc_pool_args;
+
+/* clang-format off */
+#define BC_POOLING_KERNELS(X) \
+    X(pooling, max_pool_by1,              bc_pool_args, pool<Maximum<1>>) \
+    X(pooling, max_pool_by4,              bc_pool_args, pool<Maximum<4>>) \
+    X(pooling, average_pool_by1,          bc_pool_args, pool<Average<1>>) \
+    X(pooling, average_pool_by4,          bc_pool_args, pool<Average<4>>) \
+    X(pooling, max_pool_gradient_by1,     bc_pool_args, pool_gradient<Maximum<1>>) \
+    X(pooling, max_pool_gradient_by4,     bc_pool_args, pool_gradient<Maximum<4>>) \
+    X(pooling, average_pool_gradient_by1, bc_pool_args, pool_gradient<Average<1>>) \
+    X(pooling, average_pool_gradient_by4, bc_pool_args, pool_gradient<Average<4>>)
+/* clang-format on */
+
+#define BC_POOLING_ARGUMENTS bc_pool_args pool;

@@ -1,0 +1,1 @@
+#include "ops/augment.h"

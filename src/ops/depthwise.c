@@ -1,0 +1,1 @@
+#include "ops/depthwise.h"

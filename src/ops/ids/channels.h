@@ -1,0 +1,1 @@
+BC_OP_ADD, /* a, b of one size -> a + b */

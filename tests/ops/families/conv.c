@@ -1,0 +1,145 @@
+/* Tiles are up to 128 x 128 on a card, and blocks up to 288 rows, 384 columns and 288 terms on the CPU. */
+#include "ops/numbers.h"
+#include "ops/trials.h"
+
+/* clang-format off */
+#define CONV(...) .op = BC_OP_CONV, .shape = {__VA_ARGS__}
+#define DENSE(rows, inputs, units) CONV(.n = (rows), .h = 1, .w = 1, .c = (inputs), .filters = (units))
+
+static const bc_case cases[] = {
+    {"conv: one of everything", DENSE(1, 1, 1)},
+    {"conv: grey first layer", CONV(.n = 3, .h = 28, .w = 28, .c = 1, .filters = 16, .size = {3}, .same = true)},
+    {"conv: colour first layer", CONV(.n = 1, .h = 32, .w = 32, .c = 3, .filters = 32, .size = {3})},
+    {"conv: strided 7x7 stem", CONV(.n = 2, .h = 18, .w = 17, .c = 3, .filters = 64, .size = {7}, .stride = {2}, .padding = 3)},
+    {"conv: four channels", CONV(.n = 2, .h = 9, .w = 8, .c = 4, .filters = 12, .size = {5}, .same = true)},
+    {"conv: two filters on one channel", CONV(.n = 2, .h = 12, .w = 12, .c = 1, .filters = 2, .size = {3})},
+    {"conv: two filters on many channels", CONV(.n = 2, .h = 7, .w = 9, .c = 21, .filters = 2, .size = {3}, .same = true)},
+    {"conv: 16 to 32 channels", CONV(.n = 3, .h = 14, .w = 14, .c = 16, .filters = 32, .size = {3}, .same = true)},
+    {"conv: 32 to 64 channels", CONV(.n = 4, .h = 7, .w = 7, .c = 32, .filters = 64, .size = {3}, .same = true)},
+    {"conv: exactly one large tile", CONV(.n = 2, .h = 8, .w = 8, .c = 128, .filters = 128)},
+    {"conv: four past a large tile", CONV(.n = 1, .h = 11, .w = 12, .c = 132, .filters = 132, .size = {1, 2}, .same = true)},
+    {"conv: one past a large tile", CONV(.n = 1, .h = 3, .w = 43, .c = 129, .filters = 129)},
+    {"conv: odd channels, whole filters", CONV(.n = 1, .h = 5, .w = 7, .c = 33, .filters = 48, .size = {3}, .same = true)},
+    {"conv: whole channels, odd filters", CONV(.n = 2, .h = 6, .w = 5, .c = 48, .filters = 35, .size = {3})},
+    {"conv: many pixels split the weight gradient", CONV(.n = 9, .h = 33, .w = 31, .c = 4, .filters = 8, .size = {2})},
+    {"conv: split gradient with wide taps", CONV(.n = 5, .h = 13, .w = 13, .c = 64, .filters = 20, .size = {1, 3}, .same = true)},
+    {"conv: stride skips the last column", CONV(.n = 2, .h = 7, .w = 6, .c = 1, .filters = 2, .size = {3}, .stride = {2})},
+    {"conv: stride 2, padded at the end only", CONV(.n = 2, .h = 12, .w = 10, .c = 32, .filters = 40, .size = {3}, .stride = {2}, .same = true)},
+    {"conv: strided 1x1 leaves phases empty", CONV(.n = 2, .h = 9, .w = 8, .c = 16, .filters = 24, .stride = {2})},
+    {"conv: stride longer than the window", CONV(.n = 1, .h = 11, .w = 13, .c = 5, .filters = 7, .size = {2}, .stride = {3, 4})},
+    {"conv: stride longer than the image", CONV(.n = 3, .h = 3, .w = 2, .c = 8, .filters = 4, .size = {2}, .stride = {5}, .same = true)},
+    {"conv: patches that do not overlap", CONV(.n = 2, .h = 16, .w = 16, .c = 3, .filters = 20, .size = {4}, .stride = {4})},
+    {"conv: dilated", CONV(.n = 2, .h = 10, .w = 11, .c = 20, .filters = 12, .size = {3}, .dilation = {2, 3}, .same = true)},
+    {"conv: stride and dilation share a factor", CONV(.n = 1, .h = 15, .w = 17, .c = 8, .filters = 8, .size = {3, 4}, .stride = {2, 4}, .dilation = {2})},
+    {"conv: stride and dilation are coprime", CONV(.n = 1, .h = 16, .w = 15, .c = 6, .filters = 5, .size = {4}, .stride = {2, 3}, .dilation = {3, 2}, .padding = 2)},
+    {"conv: window larger than the image", CONV(.n = 2, .h = 2, .w = 3, .c = 12, .filters = 9, .size = {5}, .same = true)},
+    {"conv: windows wholly in the padding", CONV(.n = 1, .h = 4, .w = 4, .c = 4, .filters = 4, .size = {2}, .padding = 3)},
+    {"conv: window as large as the image", CONV(.n = 3, .h = 6, .w = 6, .c = 8, .filters = 10, .size = {6})},
+    {"conv: more than 64 taps", CONV(.n = 1, .h = 12, .w = 12, .c = 4, .filters = 8, .size = {9}, .same = true)},
+    {"conv: the most taps that fit a mask", CONV(.n = 1, .h = 5, .w = 9, .c = 8, .filters = 8, .size = {15, 16}, .same = true)},
+    {"conv: one tap more than fits a mask", CONV(.n = 2, .h = 1, .w = 37, .c = 8, .filters = 8, .size = {1, 31}, .same = true)},
+    {"conv: one long row", CONV(.n = 2, .h = 1, .w = 301, .c = 7, .filters = 17, .size = {1, 5}, .same = true)},
+    {"conv: dense, one row", DENSE(1, 1801, 64)},
+    {"conv: dense, one row of whole vectors", DENSE(1, 1024, 48)},
+    {"conv: dense, a few rows", DENSE(7, 700, 30)},
+    {"conv: dense, a batch", DENSE(32, 576, 128)},
+    {"conv: dense, ten classes", DENSE(32, 128, 10)},
+    {"conv: dense, one unit", DENSE(70, 65, 1)},
+    {"conv: dense, more units than a block", DENSE(37, 24, 420)},
+    {"conv: dense, many rows and units", DENSE(610, 8, 392)},
+    {"conv: dense, long sum and few results", DENSE(40, 2052, 12)},
+
+    /* Just large enough for a card to choose its larger tiles; tests/gpu checks that no kernel is left out. */
+    {"conv: tile 128x32, a float at a time", CONV(.n = 2, .h = 29, .w = 31, .c = 21, .filters = 20, .size = {3}, .same = true)},
+    {"conv: tile 64x64", CONV(.n = 2, .h = 11, .w = 19, .c = 52, .filters = 88, .size = {3}, .same = true)},
+    {"conv: tile 64x64, a float at a time", CONV(.n = 1, .h = 13, .w = 21, .c = 54, .filters = 34, .size = {3}, .same = true)},
+    {"conv: tile 128x64", CONV(.n = 3, .h = 24, .w = 27, .c = 44, .filters = 44, .size = {3}, .same = true)},
+    {"conv: tile 128x128", CONV(.n = 1, .h = 41, .w = 69, .c = 8, .filters = 200, .size = {3}, .same = true)},
+    {"conv: tile 64x128 of the weight gradient", CONV(.n = 2, .h = 16, .w = 21, .c = 108, .filters = 36, .size = {3}, .same = true)},
+    {"conv: tile 128x128 of the data gradient", CONV(.n = 3, .h = 12, .w = 17, .c = 100, .filters = 60, .size = {3}, .same = true)},
+    {"conv: tile 128x32", CONV(.n = 2, .h = 7, .w = 17, .c = 20, .filters = 20, .size = {3}, .same = true)},
+    {"conv: tile 64x64 of the data gradient, a float at a time", CONV(.n = 2, .h = 3, .w = 6, .c = 40, .filters = 41, .size = {3}, .same = true)},
+    {"conv: 16-bit tile 128x32", CONV(.n = 1, .h = 22, .w = 3, .c = 88, .filters = 8, .size = {3}, .same = true)},
+    {"conv: 16-bit tile 128x64", CONV(.n = 2, .h = 43, .w = 36, .c = 40, .filters = 40, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 128x128 of the data gradient", CONV(.n = 1, .h = 40, .w = 62, .c = 200, .filters = 8, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 64x128 of the weight gradient", CONV(.n = 1, .h = 25, .w = 72, .c = 80, .filters = 40, .size = {3}, .same = true), .exact = true},
+    {"conv: 16-bit tile 128x128 of the weight gradient", CONV(.n = 3, .h = 27, .w = 27, .c = 8, .filters = 232, .size = {3}, .same = true), .exact = true},
+
+    /* Enough tiles, or a short enough sum, that the product is not split and so applies its own epilogue. */
+    {"conv: unsplit 128x16, a float at a time", CONV(.n = 1, .h = 25, .w = 63, .c = 1, .filters = 1), .exact = true},
+    {"conv: unsplit 128x32", CONV(.n = 2, .h = 24, .w = 68, .c = 8, .filters = 24), .exact = true},
+    {"conv: unsplit 128x32, a float at a time", CONV(.n = 3, .h = 23, .w = 44, .c = 1, .filters = 25), .exact = true},
+    {"conv: unsplit 128x32 of the data gradient, a float at a time", CONV(.n = 1, .h = 46, .w = 70, .c = 18, .filters = 2, .size = {1, 3}, .same = true), .exact = true},
+    {"conv: unsplit 64x64", CONV(.n = 2, .h = 46, .w = 53, .c = 40, .filters = 40), .exact = true},
+    {"conv: unsplit 64x64, a float at a time", CONV(.n = 1, .h = 37, .w = 55, .c = 1, .filters = 38, .size = {1, 3}, .same = true), .exact = true},
+    {"conv: unsplit 64x64 of the data gradient, a float at a time", CONV(.n = 2, .h = 13, .w = 70, .c = 51, .filters = 2), .exact = true},
+    {"conv: unsplit 128x64", CONV(.n = 2, .h = 42, .w = 42, .c = 8, .filters = 176), .exact = true},
+    {"conv: unsplit 128x64 of the data gradient", CONV(.n = 3, .h = 38, .w = 28, .c = 184, .filters = 8), .exact = true},
+
+    /* Its taps in the padding lie half a gigabyte or more from any tensor, where a card would fault if it read what a copy
+     * tells it to ignore. The CPU would fill all that padding. */
+    {"conv: taps far outside the tensor", CONV(.n = 1, .h = 3, .w = 16, .c = 64, .filters = 64, .size = {3}, .dilation = {1 << 18, 1}, .same = true), .gpu_only = true},
+};
+/* clang-format on */
+
+static bc_case random_case(bc_pool *pool, uint32_t seed) {
+    return bc_random_window_case(pool, "conv", BC_OP_CONV, seed);
+}
+
+/* Real weights are scaled to keep the sums where an activation after them is not flat. */
+static bc_tensor *emit(const bc_subject *s, bc_trial t, bc_tensor *x) {
+    bc_rig *rig = s->rig;
+    const bc_geometry *shape = &s->op_case->shape;
+    bc_conv conv = {bc_case_window(shape), shape->filters};
+    int64_t taps = (int64_t)conv.window.size_h * conv.window.size_w * shape->c;
+    bc_tensor *weights =
+        bc_rig_weight(rig, x->type, t.numbers, t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps), taps * conv.filters);
+    bc_tensor *bias = t.without_bias ? NULL : bc_rig_weight(rig, BC_F32, t.numbers, 3, conv.filters);
+    return bc_emit_conv(&rig->program, conv, x, weights, bias);
+}
+
+static void try_exactly(const bc_subject *s) {
+    const bc_family_tests *conv = &bc_conv_tests;
+    bc_run_layer(conv, s, (bc_trial){"whole numbers", BC_WHOLE, .exact = true, .backward = true});
+    if (s->target->type != BC_F32)
+        bc_run_layer(conv, s, (bc_trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
+    bc_run_layer(conv, s,
+                 (bc_trial){"ReLU before", BC_WHOLE, .backward = true, .without_bias = true, .before = &bc_relu});
+    bc_run_layer(conv, s, (bc_trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &bc_relu});
+}
+
+static void try_rounded(const bc_subject *s) {
+    const bc_family_tests *conv = &bc_conv_tests;
+    const bc_activation *other = bc_other_activation(s->seed);
+    bc_run_layer(conv, s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other});
+    bc_run_layer(conv, s, (bc_trial){"another activation after", BC_REAL, .after = other});
+    bc_try_real_numbers(conv, s);
+}
+
+/* Where every product is positive, errors that lean one way add up. Operands that were cut down to tf32 rather than
+ * rounded would leave the sums short by 2^-10.5 on average, which the slack of a single sum allows. */
+void bc_try_rounding(bc_rig *rig, const bc_target *target) {
+    const bc_geometry shape = {.n = 64, .h = 1, .w = 1, .c = 256, .filters = 64};
+    bc_rig_open(rig, target, "rounding", 1);
+    bc_tensor *x = bc_rig_positive(rig, bc_rig_random(rig, BC_REAL, 3, (int64_t)shape.n * shape.c));
+    bc_tensor *weights = bc_rig_positive(rig, bc_rig_random(rig, BC_REAL, 0.1, (int64_t)shape.filters * shape.c));
+    bc_tensor *y = bc_emit_conv(&rig->program, (bc_conv){bc_case_window(&shape), shape.filters}, x, weights, NULL);
+    bc_rig_check(rig);
+    const float *got = bc_rig_bytes(rig, y);
+    const bc_expected *wanted = rig->mirrors[y - rig->program.tensors].wanted;
+    double error = 0;
+    for (int64_t i = 0; i < y->count; i++)
+        error += got[i] / wanted[i].value - 1;
+    assert_near(error / (double)y->count, 0, 0x1p-14);
+}
+
+const bc_family_tests bc_conv_tests = {
+    .cases = cases,
+    .case_count = BC_COUNT(cases),
+    .random_count = 24,
+    .random_case = random_case,
+    .try_exactly = try_exactly,
+    .try_rounded = try_rounded,
+    .emit = emit,
+    .reference = bc_reference_conv,
+};
