@@ -31,7 +31,7 @@ endforeach
 cpu_dep = declare_dependency(
   link_with: static_library(
     'cpu',
-    files('backend.c', 'conv.c', 'matrix.c'),
+    files('backend.c', 'conv.c', 'matrix.c', 'moments.c'),
     link_whole: cpu_variant_libraries,
     dependencies: graph_dep,
   ),

@@ -1,3 +1,29 @@
+/* Normalization of x[rows][channels], channel by channel. */
 #pragma once
 
 #include "ops/program.h"
+
+typedef struct {
+    bc_tensor *mean, *variance;
+} bc_statistics;
+
+/* Either may be NULL. A trainable one must come with its `gradient` tensor set. */
+typedef struct {
+    bc_tensor *gamma, *beta;
+} bc_affine;
+
+/* No gradient flows through it: bc_emit_batch_norm's own accounts for that of the moments. */
+bc_statistics bc_emit_moments(bc_program *program, bc_batch_norm norm, bc_tensor *x);
+
+/* By `batch`, the moments of x itself, towards which `running` is moved. */
+bc_tensor *bc_emit_batch_norm(bc_program *program, bc_batch_norm norm, bc_tensor *x, bc_statistics batch,
+                              bc_affine affine, bc_statistics running);
+
+/* By statistics and weights that are not being trained. */
+bc_tensor *bc_emit_normalize(bc_program *program, bc_batch_norm norm, bc_tensor *x, bc_statistics fixed,
+                             bc_affine affine);
+
+/* Has `product`, an op of the program whose output nothing else will read, give what bc_emit_normalize would make of
+ * that output. False unless it is a convolution of some kind, by constant weights. Later ops move down one place. */
+bool bc_fold_normalization(bc_program *program, bc_op *product, bc_batch_norm norm, bc_statistics fixed,
+                           bc_affine affine);

@@ -143,6 +143,27 @@ BC_INLINE void ivec_store_some_bytes(uint8_t *to, ivec v, int count) {
 #endif
 }
 
+/* Bit i is set where lane i of a comparison is. */
+BC_INLINE uint32_t ivec_to_bits(ivec mask) {
+#if defined(USE_AVX512)
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(USE_AVX2)
+    return (uint32_t)_mm256_movemask_ps((__m256)mask);
+#else
+    uint32_t bits = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        bits |= (uint32_t)mask[lane] & 1U << lane;
+    return bits;
+#endif
+}
+
+BC_INLINE ivec ivec_from_bits(uint32_t bits) {
+    ivec place;
+    for (int lane = 0; lane < LANES; lane++)
+        place[lane] = 1 << lane;
+    return (place & (int32_t)bits) == place;
+}
+
 #if BC_LANES == 16
 #define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
 #define ZIP_HIGH 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
