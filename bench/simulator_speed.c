@@ -13,7 +13,7 @@
  */
 enum { IMAGES = 14, SIDE = 28, CHANNELS = 128, SIZE = 3 };
 enum { ACTIVATIONS = IMAGES * SIDE * SIDE * CHANNELS, WEIGHTS = CHANNELS * SIZE * SIZE * CHANNELS };
-static const bc_conv layer = {{IMAGES, SIDE, SIDE, CHANNELS, SIDE, SIDE, SIZE, SIZE, 1, 1, 1, 1, 1, 1}, CHANNELS};
+static const bc_conv layer = {{IMAGES, SIDE, SIDE, CHANNELS, SIDE, SIDE, SIZE, SIZE, 1, 1, 1, 1, 1, 1}, CHANNELS, 1};
 
 enum { PASSES = 3, REPEATS = 3 };
 

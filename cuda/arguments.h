@@ -29,8 +29,10 @@ BC_INLINE uint32_t bc_quotient(uint32_t dividend, bc_divisor divisor) {
 /* Where results go, and what happens to them on the way. */
 typedef struct {
     uint64_t to;
-    uint64_t bias;  /* a float per column */
-    uint64_t saved; /* of BC_EPILOGUE_DERIVATIVE; laid out like `to` */
-    uint32_t type;  /* the bc_dtype of `to` and `saved` */
+    uint64_t bias;   /* a float per column */
+    uint64_t addend; /* laid out like `to`, and perhaps the very same bytes */
+    uint64_t saved;  /* of BC_EPILOGUE_DERIVATIVE; laid out like `to` */
+    uint64_t mask;   /* in place of `saved`, for ReLU: a bit per element */
+    uint32_t type;   /* the bc_dtype of `to`, `addend` and `saved` */
     bc_epilogue epilogue;
 } bc_destination;

@@ -1,4 +1,4 @@
-/* The gradient of a convolution with respect to its input.
+/* The gradient of a convolution with respect to its input, which is also the transposed convolution.
  *
  * With a stride, an input pixel meets only some of the taps. Pixels that meet the same ones form a phase, and each
  * phase is a small convolution of dy, with stride 1, in which nothing is multiplied by an inserted zero. */
@@ -41,12 +41,14 @@ struct PhaseWeights : Matrix {
     }
 };
 
-/* Math:    dx[pixel][c] = sum over the phase's (r, s) and all f of dy[pixel moved back by (r, s)][f] *
- * weights[f][r][s][c], times the derivative of the activation that made x. A phase that meets no tap stores zeros.
- * Mapping: a block owns a tile of one phase's pixels by channels, and one split of the sum. The phases of the same
- *          pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
+/* Math:    dx[pixel][c] = addend + the sum, over the phase's (r, s) and the group's f, of
+ *          dy[pixel moved back by (r, s)][f] * weights[f][r][s][c]; times the derivative of the activation that made x.
+ *          As a transposed convolution it has a bias and an activation instead. A phase that meets no tap sums to zero.
+ * Mapping: a block owns a tile of one phase's pixels by one group's channels, and one split of the sum. The phases of
+ *          the same pixels are neighbours in the grid, since they read the same dy. A is K-major and B is N-major.
  * Limit:   arithmetic on wide layers; with few channels, the copies of dy.
- * Needs:   channels and filters multiples of WIDTH; unless that is 1, a layer that can_copy_chunks accepts. */
+ * Needs:   a group's channels and filters multiples of WIDTH; unless that is 1, a layer that can_copy_chunks accepts.
+ */
 template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void data_gradient(const bc_gemm_args &args) {
     const bc_window &w = args.conv.window;
     Gemm<MATH, Tile, WIDTH, KMajor, MnMajor> gemm(args);
@@ -54,20 +56,20 @@ template <bc_math MATH, class Tile, int WIDTH> BC_DEVICE void data_gradient(cons
     Phase down = find_phase(phase_y, args.down, w.size_h, w.dilation_h, w.pad_top, w.out_h);
     Phase across = find_phase(phase_x, args.across, w.size_w, w.dilation_w, w.pad_left, w.out_w);
 
-    uint32_t depth = down.of_dy.taps * across.of_dy.taps * args.conv.filters, channels = w.c,
-             tap_row = w.size_w * channels;
+    uint32_t depth = down.of_dy.taps * across.of_dy.taps * args.channels.value;
+    uint32_t filters = args.conv.filters, channels = args.columns, tap_row = w.size_w * channels;
     bc_divisor taps_w = args.taps_w[across.of_dy.taps < args.taps_w[0].value];
-    Patches dy = {args.a, args.grid_h, args.grid_w, taps_w, args.channels, down.of_dy, across.of_dy};
+    Patches dy = {gemm.a(), args.grid_h, args.grid_w, taps_w, args.channels, filters, down.of_dy, across.of_dy};
     TapOffsets taps(dy, args.down.tap_step.value * tap_row, args.across.tap_step.value * channels, w.size_h * tap_row);
-    PhaseWeights weights = {{args.b}, down.first_tap * tap_row + across.first_tap * channels, taps};
+    PhaseWeights weights = {{gemm.b()}, down.first_tap * tap_row + across.first_tap * channels, taps};
     gemm.multiply(PatchesOfTile<WIDTH>(dy), weights, depth);
 
     /* Every phase has the grid of the largest, so the last row or column of some lies outside the image. */
-    gemm.template store<FUSES_DERIVATIVE, Element<MATH>>([&](uint32_t row) {
+    gemm.template store<FUSES_BOTH, Element<MATH>>([&](uint32_t row) {
         bool real = row < args.rows;
         uint32_t x = peel(row, args.grid_w) * w.stride_w + across.index;
         uint32_t y = peel(row, args.grid_h) * w.stride_h + down.index;
-        return Place{((row * w.h + y) * w.w + x) * channels, real && y < w.h && x < w.w};
+        return Place{((row * w.h + y) * w.w + x) * args.c_pitch, real && y < w.h && x < w.w};
     });
 }
 

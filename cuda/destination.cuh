@@ -40,7 +40,21 @@ BC_DEVICE void scale_by_derivative(bc_activation f, Pack<float, WIDTH> saved, Pa
     }
 }
 
-/* The epilogues that a kernel has code for. */
+/* ReLU's derivative at the elements from `index` on. Unless a pack is aligned, its bits may run on into a second byte.
+ */
+template <int WIDTH>
+BC_DEVICE void scale_by_mask(const uint8_t *mask, uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> &values) {
+    static_assert(WIDTH <= 8, "two bytes hold the bits");
+    uint32_t bits = mask[index / 8];
+    if (WIDTH > 1 && index % 8 + min(span.length, WIDTH) > 8)
+        bits |= mask[index / 8 + 1] << 8;
+    bits >>= index % 8;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+        values.at[i] *= bits >> i & 1 ? 1.0f : 0.0f;
+}
+
+/* The epilogues that a kernel has code for. Any of them brings the addend along. */
 enum Fusable { FUSES_NOTHING = 0, FUSES_ACTIVATE = 1, FUSES_DERIVATIVE = 2, FUSES_BOTH = 3 };
 
 /* A result that holds floats, or else one of the Narrow types. Which, is known only at run time. */
@@ -55,14 +69,30 @@ template <class... Narrow> struct Destination {
         return values;
     }
 
-    /* Applies the epilogue to the values that belong at element `index`, and stores them. */
+    /* Applies the epilogue to the values that belong at element `index`, and stores them. Returns them as stored. */
     template <Fusable FUSES, int WIDTH>
-    BC_DEVICE void finish(uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> values) const {
+    BC_DEVICE Pack<float, WIDTH> finish(uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> values) const {
+        if (FUSES != FUSES_NOTHING && result.addend) {
+            Pack<float, WIDTH> addend = load_alike(result.addend, index, span);
+#pragma unroll
+            for (int i = 0; i < WIDTH; i++)
+                values.at[i] += addend.at[i];
+        }
         if ((FUSES & FUSES_ACTIVATE) && result.epilogue.kind == BC_EPILOGUE_ACTIVATE)
             activate(result.epilogue.activation, values);
-        if ((FUSES & FUSES_DERIVATIVE) && result.epilogue.kind == BC_EPILOGUE_DERIVATIVE)
-            scale_by_derivative(result.epilogue.activation, load_alike(result.saved, index, span), values);
-        with_type<Narrow...>(result.to, [&](auto *to) { span.store(to + index, values); });
+        if constexpr (FUSES & FUSES_DERIVATIVE) {
+            if (result.mask)
+                scale_by_mask(global<uint8_t>(result.mask), index, span, values);
+            else if (result.epilogue.kind == BC_EPILOGUE_DERIVATIVE)
+                scale_by_derivative(result.epilogue.activation, load_alike(result.saved, index, span), values);
+        }
+        with_type<Narrow...>(result.to, [&](auto *to) {
+            span.store(to + index, values);
+            Pack<std::remove_pointer_t<decltype(to)>, WIDTH> stored;
+            convert(values, stored);
+            convert(stored, values);
+        });
+        return values;
     }
 
   private:

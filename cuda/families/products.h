@@ -22,19 +22,22 @@ typedef struct {
     uint32_t pixel_step;
 } bc_phase_axis;
 
-/* C[rows][columns] = A B, where the pass says what A and B are. */
+/* C[rows][columns] = A B, once for each group, where the pass says what A and B are. */
 typedef struct {
     uint64_t a, b;
     int32_t element_bytes; /* of both */
     bc_destination c;
     uint64_t bias_gradient;
+    uint64_t tile_moments; /* partial moments, a part for each row of tiles */
     bc_conv conv;
     uint32_t rows, columns, depth; /* in a data gradient, of the largest phase */
-    bc_divisor column_tiles;
+    bc_divisor column_tiles, groups;
+    uint32_t a_per_group, b_per_group, c_per_group; /* elements from one group's matrix to the next one's */
+    uint32_t c_pitch;                               /* and from one row of C to the next */
     uint32_t steps_per_split;  /* block row y of the grid sums over the y-th run of this many steps, */
     uint32_t split_stride;     /* and stores this many floats after the one before it */
     bc_divisor grid_h, grid_w; /* the pixels of one image at which patches are taken */
-    bc_divisor channels;       /* of the image that they are taken from */
+    bc_divisor channels;       /* in one group of the image that they are taken from */
     bc_divisor taps_w[2];      /* across one patch; and in the phases that have one less */
     bc_phase_axis down, across;
 } bc_gemm_args;

@@ -27,10 +27,10 @@ BC_DEVICE void spread_sums(SharedAddress slab, uint32_t first_row, const Product
     }
 }
 
-/* `place_row` says where a row of the tile starts in C, and whether it exists. */
-template <Fusable FUSES, class Tile, int SCRATCH_BYTES, class Destination, class Product, class PlaceRow>
+/* `place_row` says how far after `group_start` a row of the tile starts in C, and whether it exists. */
+template <Fusable FUSES, class Tile, int SCRATCH_BYTES, class Destination, class Product, class PlaceRow, class Observe>
 BC_DEVICE void store_tile(const bc_gemm_args &args, const Destination &c, SharedAddress scratch, const Product &product,
-                          uint32_t first_column, PlaceRow place_row) {
+                          uint32_t group_start, uint32_t first_column, PlaceRow place_row, Observe observe) {
     constexpr int SLAB_ROWS = Tile::ROWS * Tile::COLUMNS * sizeof(float) <= SCRATCH_BYTES ? Tile::ROWS : Tile::ROWS / 2;
     using Slab = Swizzled<float, SLAB_ROWS, Tile::COLUMNS>;
     static_assert(Slab::BYTES <= SCRATCH_BYTES && SLAB_ROWS % Tile::WARP_ROWS == 0, "a slab is whole warps");
@@ -38,10 +38,10 @@ BC_DEVICE void store_tile(const bc_gemm_args &args, const Destination &c, Shared
 
     uint32_t column_in_tile = threadIdx.x % THREADS_PER_ROW * 4, column = first_column + column_in_tile;
     Span<4> span = {column < args.columns ? args.columns - column : 0, args.columns % 4 == 0};
-    uint32_t split_start = blockIdx.y * args.split_stride;
+    uint32_t origin = blockIdx.y * args.split_stride + group_start + column;
     Quad bias = {};
     if ((FUSES & FUSES_ACTIVATE) && args.c.bias)
-        bias = span.load(global(args.c.bias) + column);
+        bias = span.load(global(args.c.bias) + group_start + column);
 
 #pragma unroll 1
     for (uint32_t slab = 0; slab < Tile::ROWS; slab += SLAB_ROWS) {
@@ -62,7 +62,7 @@ BC_DEVICE void store_tile(const bc_gemm_args &args, const Destination &c, Shared
                 for (int i = 0; i < 4; i++)
                     values.at[i] += bias.at[i];
             }
-            c.template finish<FUSES>(split_start + start.offset + column, span, values);
+            observe(c.template finish<FUSES>(origin + start.offset, span, values));
         }
     }
 }

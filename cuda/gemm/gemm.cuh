@@ -6,6 +6,11 @@
 #include "gemm/main_loop.cuh"
 #include "gemm/products.cuh"
 
+struct Ignore {
+    template <class T> BC_DEVICE void operator()(const T &) const {
+    }
+};
+
 template <bc_math MATH, class Tile, int WIDTH, template <class, int> class LayoutA, template <class, int> class LayoutB>
 class Gemm {
   public:
@@ -13,16 +18,26 @@ class Gemm {
     using PanelA = LayoutA<T, Tile::ROWS>;
     using PanelB = LayoutB<T, Tile::COLUMNS>;
 
-    uint32_t first_column;
+    uint32_t first_column, group;
     uint32_t row_tile; /* blocks that share rows of A are neighbours, so that they find them in L2 */
 
     BC_DEVICE explicit Gemm(const bc_gemm_args &arguments) : row_tile(blockIdx.x), args(arguments) {
         first_column = peel(row_tile, args.column_tiles) * Tile::COLUMNS;
+        group = peel(row_tile, args.groups);
+    }
+
+    /* Where this group's operands start. */
+    BC_DEVICE uint64_t a() const {
+        return args.a + uint64_t(group * args.a_per_group) * sizeof(T);
+    }
+
+    BC_DEVICE uint64_t b() const {
+        return args.b + uint64_t(group * args.b_per_group) * sizeof(T);
     }
 
     /* Sums over this block's split of [0, depth). `observe` is shown each panel of A. */
-    template <class SourceA, class SourceB, class Observe>
-    BC_DEVICE void multiply(const SourceA &a, const SourceB &b, uint32_t depth, Observe observe) {
+    template <class SourceA, class SourceB, class Observe = Ignore>
+    BC_DEVICE void multiply(const SourceA &a, const SourceB &b, uint32_t depth, Observe observe = {}) {
         uint32_t share = args.steps_per_split * STEP<T>, begin = blockIdx.y * share;
         Operands<Loader<SourceA, PanelA, WIDTH>, Loader<SourceB, PanelB, WIDTH>> operands = {
             {a, row_tile * Tile::ROWS, args.rows, args.element_bytes},
@@ -33,32 +48,31 @@ class Gemm {
         main_loop<STAGES>(operands, shared(), product, observe);
     }
 
-    template <class SourceA, class SourceB>
-    BC_DEVICE void multiply(const SourceA &a, const SourceB &b, uint32_t depth) {
-        multiply(a, b, depth, [](SharedAddress) {});
+    /* C holds floats or, if the arguments say so, Narrow. `place_row` says where a row of the product starts in it.
+     * `observe` is shown the values that this thread stores. */
+    template <Fusable FUSES, class Narrow, class PlaceRow, class Observe = Ignore>
+    BC_DEVICE void store(PlaceRow place_row, Observe observe = {}) const {
+        store_tile<FUSES, Tile, SHARED_BYTES>(
+            args, Destination<Narrow>{args.c}, shared(), product, group * args.c_per_group, first_column,
+            [&](uint32_t row) { return place_row(row_tile * Tile::ROWS + row); }, observe);
     }
 
-    /* C holds floats or, if the arguments say so, Narrow. `place_row` says where a row of the product starts in it. */
-    template <Fusable FUSES, class Narrow, class PlaceRow> BC_DEVICE void store(PlaceRow place_row) const {
-        store_tile<FUSES, Tile, SHARED_BYTES>(args, Destination<Narrow>{args.c}, shared(), product, first_column,
-                                              [&](uint32_t row) { return place_row(row_tile * Tile::ROWS + row); });
+    /* For a C whose rows lie evenly. */
+    BC_DEVICE auto plain_rows() const {
+        return [&](uint32_t row) { return Place{row * args.c_pitch, row < args.rows}; };
     }
 
-    template <Fusable FUSES, class Narrow> BC_DEVICE void store() const {
-        store<FUSES, Narrow>([&](uint32_t row) { return Place{row * args.columns, row < args.rows}; });
-    }
-
-  private:
     static constexpr int STAGE_BYTES = PanelA::BYTES + PanelB::BYTES;
     static constexpr int STAGES = count_stages(WIDTH * sizeof(T), STAGE_BYTES), SHARED_BYTES = STAGES * STAGE_BYTES;
-
-    const bc_gemm_args &args;
-    Product<MATH, Tile, PanelA, PanelB> product;
 
     static BC_DEVICE SharedAddress shared() {
         __shared__ __align__(128) uint8_t memory[SHARED_BYTES];
         return shared_address(memory);
     }
+
+  private:
+    const bc_gemm_args &args;
+    Product<MATH, Tile, PanelA, PanelB> product;
 };
 
 #if __CUDA_ARCH__ >= BC_AMPERE * 10

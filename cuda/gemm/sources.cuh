@@ -51,19 +51,20 @@ struct Patches {
 
     uint64_t data;
     bc_divisor grid_h, grid_w, taps_w, channels;
+    uint32_t pitch; /* from pixel to pixel: the channels of all groups */
     PatchAxis down, across;
 
     BC_DEVICE Line line(uint32_t index, bool real) const {
         uint32_t x = peel(index, grid_w) * across.stride + across.origin;
         uint32_t y = peel(index, grid_h) * down.stride + down.origin;
-        return {((index * down.extent + y) * across.extent + x) * channels.value, y, x, real};
+        return {((index * down.extent + y) * across.extent + x) * pitch, y, x, real};
     }
 
     BC_DEVICE Along along(uint32_t index, bool real) const {
         uint32_t channel = peel(index, channels);
         uint32_t x = peel(index, taps_w) * across.step;
         uint32_t y = index * down.step;
-        return {(y * across.extent + x) * channels.value + channel, y, x, real};
+        return {(y * across.extent + x) * pitch + channel, y, x, real};
     }
 
     /* A negative coordinate wraps to a huge one, so one comparison guards both sides. */
@@ -123,8 +124,7 @@ class MaskedPatches {
     const uint64_t data;
 
     BC_DEVICE explicit MaskedPatches(const Patches &p)
-        : patches(p), taps(p, p.down.step * p.across.extent * p.channels.value, p.across.step * p.channels.value, 1),
-          data(p.data) {
+        : patches(p), taps(p, p.down.step * p.across.extent * p.pitch, p.across.step * p.pitch, 1), data(p.data) {
     }
 
     BC_DEVICE Line line(uint32_t index, bool real) const {
@@ -154,5 +154,5 @@ BC_DEVICE Patches input_patches(const bc_gemm_args &args, uint64_t x) {
     };
     PatchAxis down = axis(w.h, w.stride_h, w.pad_top, w.dilation_h, w.size_h);
     PatchAxis across = axis(w.w, w.stride_w, w.pad_left, w.dilation_w, w.size_w);
-    return {x, args.grid_h, args.grid_w, args.taps_w[0], args.channels, down, across};
+    return {x, args.grid_h, args.grid_w, args.taps_w[0], args.channels, uint32_t(w.c), down, across};
 }

@@ -3,6 +3,20 @@
 #include <string.h>
 
 #include "cpu/conv.h"
+#include "cpu/moments.h"
+
+bc_result bc_result_of(const bc_op *op) {
+    const void *saved = bc_host_data(op->in[BC_EPILOGUE_INPUT]);
+    bool masked = bc_op_fusions(op) & BC_FUSED_READS_MASK;
+    return (bc_result){
+        .to = bc_host_data(op->out[0]),
+        .bias = bc_host_data(op->in[2]),
+        .addend = bc_host_data(op->in[BC_ADDEND_INPUT]),
+        .epilogue = op->epilogue,
+        .saved = masked ? NULL : saved,
+        .mask = masked ? saved : NULL,
+    };
+}
 
 /* Images of h x w pixels, placed at (top, left) in larger ones that are otherwise zero. */
 typedef struct {
@@ -41,8 +55,16 @@ static int64_t output_pixels(const bc_window *w) {
     return (int64_t)w->n * w->out_h * w->out_w;
 }
 
-static int64_t patch_size(const bc_window *w) {
-    return (int64_t)w->size_h * w->size_w * w->c;
+static int64_t group_channels(const bc_conv *conv) {
+    return conv->window.c / conv->groups;
+}
+
+static int64_t group_filters(const bc_conv *conv) {
+    return conv->filters / conv->groups;
+}
+
+static int64_t patch_size(const bc_conv *conv) {
+    return (int64_t)conv->window.size_h * conv->window.size_w * group_channels(conv);
 }
 
 static border input_border(const bc_window *w) {
@@ -54,7 +76,7 @@ static border input_border(const bc_window *w) {
     return b;
 }
 
-/* A row per output pixel, holding all that its window covers. Every worker must call this. */
+/* A row per output pixel, holding all that its window covers in the first group. Every worker must call this. */
 static bc_matrix patches_of(const bc_cpu_task *task, const float *x) {
     const bc_window *w = &task->op->as.conv.window;
     border b = input_border(w);
@@ -63,31 +85,43 @@ static bc_matrix patches_of(const bc_cpu_task *task, const float *x) {
         .data = pad(task, &b, x),
         .rows = bc_nested_axis((bc_loop){w->n, image}, (bc_loop){w->out_h, w->stride_h * row},
                                (bc_loop){w->out_w, w->stride_w * pixel}),
-        .columns = bc_nested_axis((bc_loop){w->size_h, w->dilation_h * row},
-                                  (bc_loop){w->size_w, w->dilation_w * pixel}, (bc_loop){w->c, 1}),
+        .columns =
+            bc_nested_axis((bc_loop){w->size_h, w->dilation_h * row}, (bc_loop){w->size_w, w->dilation_w * pixel},
+                           (bc_loop){group_channels(&task->op->as.conv), 1}),
     };
+}
+
+static int64_t moment_parts(const bc_op *op) {
+    return op->out[BC_MEAN_OUTPUT] ? bc_ceil_div(output_pixels(&op->as.conv.window), BC_ROWS_PER_MOMENT) : 0;
 }
 
 int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant) {
     (void)variant;
     border b = input_border(&op->as.conv.window);
-    return padded_floats(&b) * (int64_t)sizeof(float);
+    return padded_floats(&b) * (int64_t)sizeof(float) + bc_partial_moments_bytes(moment_parts(op), op->as.conv.filters);
 }
 
 /* y[pixel][filter] = patches[pixel][tap] weights[filter][tap] */
 void bc_cpu_conv(const bc_cpu_task *task) {
     const bc_op *op = task->op;
     const bc_conv *conv = &op->as.conv;
+    int64_t filters = group_filters(conv), taps = patch_size(conv), parts = moment_parts(op);
+    border b = input_border(&conv->window);
     bc_product product = {
         .a = patches_of(task, bc_host_data(op->in[0])),
-        .b = bc_transposed(bc_dense_matrix(bc_host_data(op->in[1]), conv->filters, patch_size(&conv->window))),
-        .c = bc_host_data(op->out[0]),
+        .b = bc_transposed(bc_dense_matrix(bc_host_data(op->in[1]), filters, taps)),
+        .groups = {conv->groups, .a = group_channels(conv), .b = filters * taps, .c = filters},
+        .c = bc_result_of(op),
         .c_rows = bc_plain_axis(output_pixels(&conv->window), conv->filters),
         .splits = 1,
-        .bias = bc_host_data(op->in[2]),
-        .epilogue = op->epilogue,
+        .moments = parts > 0 ? (float *)bc_host_data(op->workspace) + padded_floats(&b) : NULL,
     };
     task->variant->multiply(&product, task->worker);
+    if (parts == 0)
+        return;
+    bc_barrier(); /* every part is complete */
+    bc_merge_moments(product.moments, parts, conv->filters, bc_host_data(op->out[BC_MEAN_OUTPUT]),
+                     bc_host_data(op->out[BC_VARIANCE_OUTPUT]), task->worker);
 }
 
 /* The data gradient. With a stride, only some taps ever land on a given input pixel, and which ones depends on its
@@ -132,26 +166,27 @@ static phase phase_at(int64_t start, int64_t extent, int64_t size, int64_t strid
 /* dx[pixel][channel] = dy[pixel][tap, filter] weights[tap, filter][channel] */
 static void multiply_phase(const bc_cpu_task *task, const border *b, const float *dy, phase y, phase x) {
     const bc_op *op = task->op;
-    const bc_window *w = &op->as.conv.window;
-    const float *weights = bc_host_data(op->in[1]), *saved = bc_host_data(op->in[BC_EPILOGUE_INPUT]);
-    int64_t filters = b->c, dy_row = b->padded_w * filters, dx_row = (int64_t)w->w * w->c;
-    int64_t first_pixel = y.start * dx_row + x.start * w->c;
+    const bc_conv *conv = &op->as.conv;
+    const bc_window *w = &conv->window;
+    const float *weights = bc_host_data(op->in[1]);
+    int64_t filters = group_filters(conv), channels = group_channels(conv);
+    int64_t dy_pixel = b->c, dy_row = b->padded_w * dy_pixel, dx_row = (int64_t)w->w * w->c;
     bc_product product = {
-        .a.data = dy + (b->top + y.first_output) * dy_row + (b->left + x.first_output) * filters,
+        .a.data = dy + (b->top + y.first_output) * dy_row + (b->left + x.first_output) * dy_pixel,
         .a.rows = bc_nested_axis((bc_loop){w->n, b->padded_h * dy_row}, (bc_loop){y.inputs, dy_row},
-                                 (bc_loop){x.inputs, filters}),
+                                 (bc_loop){x.inputs, dy_pixel}),
         .a.columns = bc_nested_axis((bc_loop){y.taps, y.output_step * dy_row},
-                                    (bc_loop){x.taps, x.output_step * filters}, (bc_loop){filters, 1}),
-        .b.data = weights + (y.first_tap * w->size_w + x.first_tap) * w->c,
-        .b.rows = bc_nested_axis((bc_loop){y.taps, y.tap_step * w->size_w * w->c}, (bc_loop){x.taps, x.tap_step * w->c},
-                                 (bc_loop){filters, patch_size(w)}),
-        .b.columns = bc_plain_axis(w->c, 1),
-        .c = (float *)bc_host_data(op->out[0]) + first_pixel,
+                                    (bc_loop){x.taps, x.output_step * dy_pixel}, (bc_loop){filters, 1}),
+        .b.data = weights + (y.first_tap * w->size_w + x.first_tap) * channels,
+        .b.rows = bc_nested_axis((bc_loop){y.taps, y.tap_step * w->size_w * channels},
+                                 (bc_loop){x.taps, x.tap_step * channels}, (bc_loop){filters, patch_size(conv)}),
+        .b.columns = bc_plain_axis(channels, 1),
+        .groups = {conv->groups, .a = filters, .b = filters * patch_size(conv), .c = channels},
+        .c = bc_result_of(op),
+        .c_start = y.start * dx_row + x.start * w->c,
         .c_rows = bc_nested_axis((bc_loop){w->n, w->h * dx_row}, (bc_loop){y.inputs, w->stride_h * dx_row},
                                  (bc_loop){x.inputs, (int64_t)w->stride_w * w->c}),
         .splits = 1,
-        .epilogue = op->epilogue,
-        .saved = saved ? saved + first_pixel : NULL,
     };
     task->variant->multiply(&product, task->worker);
 }
@@ -189,16 +224,17 @@ static bool uses_parts(const gradient_plan *plan) {
  * runs of adjacent floats do not fill whole vectors; vectors along the filters need the result turned round. */
 static bool better_transposed(const bc_conv *conv, int64_t lanes) {
     const bc_window *w = &conv->window;
-    int64_t taps = patch_size(w), run = w->dilation_w == 1 ? w->size_w * w->c : w->c;
+    int64_t taps = patch_size(conv), filters = group_filters(conv);
+    int64_t run = group_channels(conv) * (w->dilation_w == 1 && conv->groups == 1 ? w->size_w : 1);
     int64_t packing = run == taps || run % lanes == 0 ? 4 : 4 + bc_min(2 * lanes, 2 * lanes * lanes / run);
-    int64_t along_taps = output_pixels(w) * bc_ceil_div(taps, lanes) * (conv->filters + packing);
-    int64_t along_filters = output_pixels(w) * bc_ceil_div(conv->filters, lanes) * taps + 4 * taps * conv->filters;
+    int64_t along_taps = output_pixels(w) * bc_ceil_div(taps, lanes) * (filters + packing);
+    int64_t along_filters = output_pixels(w) * bc_ceil_div(filters, lanes) * taps + 4 * taps * filters;
     return along_filters < along_taps;
 }
 
 static gradient_plan plan_gradient(const bc_conv *conv, const bc_cpu_variant *variant) {
     enum { MAX_SPLITS = 32, MIN_PIXELS_PER_SPLIT = 256, MAX_FLOATS_IN_PARTS = 1 << 19 };
-    int64_t weights = patch_size(&conv->window) * conv->filters;
+    int64_t weights = patch_size(conv) * conv->filters;
     int64_t splits = bc_min(output_pixels(&conv->window) / MIN_PIXELS_PER_SPLIT, MAX_FLOATS_IN_PARTS / weights);
     border b = input_border(&conv->window);
     gradient_plan plan = {
@@ -241,9 +277,11 @@ static void store_transposed_sum(float *sum, float *parts, int64_t splits, int64
     }
 }
 
-static void multiply_in_parts(const bc_cpu_task *task, bc_matrix a, bc_matrix b, int64_t splits, float *parts) {
-    bc_axis rows = bc_plain_axis(bc_axis_size(&a.rows), bc_axis_size(&b.columns));
-    task->variant->multiply(&(bc_product){.a = a, .b = b, .c = parts, .c_rows = rows, .splits = splits}, task->worker);
+static void multiply_in_parts(const bc_cpu_task *task, bc_matrix a, bc_matrix b, bc_groups groups, int64_t pitch,
+                              int64_t splits, float *parts) {
+    bc_product product = {.a = a, .b = b, .groups = groups, .c.to = parts, .splits = splits};
+    product.c_rows = bc_plain_axis(bc_axis_size(&a.rows), pitch);
+    task->variant->multiply(&product, task->worker);
 }
 
 int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant) {
@@ -254,9 +292,9 @@ int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_vari
 void bc_cpu_conv_weight_gradient(const bc_cpu_task *task) {
     static const float one = 1.0f;
     const bc_op *op = task->op;
-    int64_t pixels = output_pixels(&op->as.conv.window), taps = patch_size(&op->as.conv.window);
-    int64_t filters = op->as.conv.filters;
-    gradient_plan plan = plan_gradient(&op->as.conv, task->variant);
+    const bc_conv *conv = &op->as.conv;
+    int64_t pixels = output_pixels(&conv->window), taps = patch_size(conv), filters = conv->filters;
+    gradient_plan plan = plan_gradient(conv, task->variant);
     float *dweights = bc_host_data(op->out[0]), *dbias = bc_host_data(op->out[1]);
     float *workspace = bc_host_data(op->workspace);
     float *weight_parts = uses_parts(&plan) ? workspace + plan.weight_parts : dweights;
@@ -266,11 +304,16 @@ void bc_cpu_conv_weight_gradient(const bc_cpu_task *task) {
     bc_matrix patches = patches_of(task, bc_host_data(op->in[1]));
     bc_matrix ones = {&one, bc_plain_axis(1, 0), bc_plain_axis(pixels, 0)};
     if (dbias)
-        multiply_in_parts(task, ones, dy, plan.splits, bias_parts);
-    if (plan.transposed)
-        multiply_in_parts(task, bc_transposed(patches), dy, plan.splits, weight_parts);
-    else
-        multiply_in_parts(task, bc_transposed(dy), patches, plan.splits, weight_parts);
+        multiply_in_parts(task, ones, dy, (bc_groups){.count = 1}, filters, plan.splits, bias_parts);
+    int64_t own_filters = group_filters(conv), own_channels = group_channels(conv);
+    dy.columns = bc_plain_axis(own_filters, 1);
+    if (plan.transposed) {
+        bc_groups groups = {conv->groups, .a = own_channels, .b = own_filters, .c = own_filters};
+        multiply_in_parts(task, bc_transposed(patches), dy, groups, filters, plan.splits, weight_parts);
+    } else {
+        bc_groups groups = {conv->groups, .a = own_filters, .b = own_channels, .c = own_filters * taps};
+        multiply_in_parts(task, bc_transposed(dy), patches, groups, taps, plan.splits, weight_parts);
+    }
     if (!uses_parts(&plan))
         return;
 

@@ -18,15 +18,32 @@ typedef struct {
     bc_axis rows, columns;
 } bc_matrix;
 
-/* c = epilogue(a b + bias). The order of each element's sum depends on the shapes alone. */
+/* Where results go, and what happens to them on the way: to = epilogue(sum + addend + bias). */
+typedef struct {
+    float *to;
+    const float *bias;   /* per column, or NULL */
+    const float *addend; /* or NULL; laid out like `to`, and perhaps the very same floats */
+    bc_epilogue epilogue;
+    const float *saved;  /* of BC_EPILOGUE_DERIVATIVE; laid out like `to` */
+    const uint8_t *mask; /* in place of `saved`, for ReLU: a bit per element */
+} bc_result;
+
+/* Products of one shape, whose matrices lie these many floats apart. */
+typedef struct {
+    int64_t count, a, b, c;
+} bc_groups;
+
+enum { BC_ROWS_PER_MOMENT = 144 };
+
+/* c = a b, for each group. The order of each element's sum depends on the shapes alone. */
 typedef struct {
     bc_matrix a, b;
-    float *c;
-    bc_axis c_rows;    /* the elements of a row are adjacent */
-    int64_t splits;    /* the sum is cut into this many parts, and each gets a dense c of its own, one after another */
-    const float *bias; /* per column, or NULL */
-    bc_epilogue epilogue;
-    const float *saved; /* laid out like c; for BC_EPILOGUE_DERIVATIVE */
+    bc_groups groups;
+    bc_result c;
+    int64_t c_start; /* the offset of the first element */
+    bc_axis c_rows;  /* the elements of a row are adjacent */
+    int64_t splits;  /* the sum is cut into this many parts, and each gets a dense c of its own, one after another */
+    float *moments;  /* or NULL; partial moments of a dense c, a part for every BC_ROWS_PER_MOMENT rows */
 } bc_product;
 
 /* Joins loops that continue one another, so that the inner one is as long as it can be. */

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     bc_pass pass;
     int64_t rows, columns, depth;
-    int64_t phases;       /* independent products of this size */
+    int64_t count;        /* independent products of this size: groups times phases */
     int64_t result_count; /* elements in the op's first output */
     int64_t tail_count;   /* and in its second */
     bc_math math;
@@ -49,24 +49,33 @@ static bc_phase_axis phase_axis(int64_t extent, int64_t stride, int64_t dilation
 /* The forward pass and the weight gradient take a patch of x at each output pixel. */
 static product describe_patches_of_x(const bc_op *op, bc_gemm_args *args) {
     const bc_window *w = &op->as.conv.window;
-    int64_t pixels = (int64_t)w->n * w->out_h * w->out_w, filters = op->as.conv.filters;
-    int64_t patch = (int64_t)w->size_h * w->size_w * w->c;
+    int64_t groups = op->as.conv.groups, channels = w->c / groups, filters = op->as.conv.filters / groups;
+    int64_t pixels = (int64_t)w->n * w->out_h * w->out_w, patch = (int64_t)w->size_h * w->size_w * channels;
     args->grid_h = bc_divisor_of(w->out_h);
     args->grid_w = bc_divisor_of(w->out_w);
-    args->channels = bc_divisor_of(w->c);
+    args->channels = bc_divisor_of(channels);
     args->taps_w[0] = bc_divisor_of(w->size_w);
     if (op->kind->id == BC_OP_CONV) {
-        args->c.bias = bc_address_of(op->in[2]);
-        return (product){BC_PASS_forward, pixels, filters, patch, .phases = 1, .result_count = pixels * filters};
+        args->a_per_group = (uint32_t)channels;
+        args->b_per_group = (uint32_t)(filters * patch);
+        args->c_per_group = (uint32_t)filters;
+        args->c_pitch = (uint32_t)(groups * filters);
+        return (product){BC_PASS_forward, pixels, filters, patch, groups, .result_count = pixels * groups * filters};
     }
+    args->a_per_group = (uint32_t)filters;
+    args->b_per_group = (uint32_t)channels;
+    args->c_per_group = (uint32_t)(filters * patch);
+    args->c_pitch = (uint32_t)patch;
     args->bias_gradient = bc_address_of(op->out[1]);
-    return (product){BC_PASS_weight_gradient,
-                     filters,
-                     patch,
-                     pixels,
-                     .phases = 1,
-                     .result_count = filters * patch,
-                     .tail_count = op->out[1] ? filters : 0};
+    return (product){
+        .pass = BC_PASS_weight_gradient,
+        .rows = filters,
+        .columns = patch,
+        .depth = pixels,
+        .count = groups,
+        .result_count = groups * filters * patch,
+        .tail_count = op->out[1] ? groups * filters : 0,
+    };
 }
 
 /* The data gradient takes a patch of dy at each input pixel of a phase. */
@@ -76,18 +85,22 @@ static product describe_patches_of_dy(const bc_op *op, bc_gemm_args *args) {
     args->across = phase_axis(w->w, w->stride_w, w->dilation_w);
     int64_t grid_h = bc_ceil_div(w->h, w->stride_h), taps_h = bc_ceil_div(w->size_h, args->down.tap_step.value);
     int64_t grid_w = bc_ceil_div(w->w, w->stride_w), taps_w = bc_ceil_div(w->size_w, args->across.tap_step.value);
-    int64_t filters = op->as.conv.filters;
+    int64_t groups = op->as.conv.groups, channels = w->c / groups, filters = op->as.conv.filters / groups;
     args->grid_h = bc_divisor_of(grid_h);
     args->grid_w = bc_divisor_of(grid_w);
     args->channels = bc_divisor_of(filters);
     args->taps_w[0] = bc_divisor_of(taps_w);
     args->taps_w[1] = bc_divisor_of(bc_max(taps_w - 1, 1));
+    args->a_per_group = (uint32_t)filters;
+    args->b_per_group = (uint32_t)(filters * w->size_h * w->size_w * channels);
+    args->c_per_group = (uint32_t)channels;
+    args->c_pitch = (uint32_t)w->c;
     return (product){
         .pass = BC_PASS_data_gradient,
         .rows = w->n * grid_h * grid_w,
-        .columns = w->c,
+        .columns = channels,
         .depth = taps_h * taps_w * filters,
-        .phases = (int64_t)args->down.phases.value * args->across.phases.value,
+        .count = groups * args->down.phases.value * args->across.phases.value,
         .result_count = (int64_t)w->n * w->h * w->w * w->c,
     };
 }
@@ -103,8 +116,8 @@ static bool offsets_fit(const bc_window *w, int64_t height, int64_t width, int64
 /* Chunks must be aligned and never straddle two taps; and where taps move with k, they must fit the pixels' masks. */
 static bool can_copy_chunks(const bc_conv *conv, const product *p) {
     const bc_window *w = &conv->window;
-    int64_t chunk = 16 / p->element_bytes;
-    bool aligned = w->c % chunk == 0 && (p->pass == BC_PASS_forward || conv->filters % chunk == 0);
+    int64_t chunk_per_group = 16 / p->element_bytes * conv->groups;
+    bool aligned = w->c % chunk_per_group == 0 && (p->pass == BC_PASS_forward || conv->filters % chunk_per_group == 0);
     bool maskable = p->pass == BC_PASS_weight_gradient || (int64_t)w->size_h + w->size_w <= BC_MASKED_TAPS;
     return aligned && maskable &&
            (p->pass == BC_PASS_data_gradient ? offsets_fit(w, w->out_h, w->out_w, conv->filters)
@@ -131,7 +144,7 @@ static double estimate_cycles(bc_gpu_target target, const product *p, const bc_g
 static void consider_kernel(bc_gpu_target target, const product *p, bc_kernel_id kernel, choice *best) {
     const bc_gemm_tile *tile = &bc_kernels[kernel].tile;
     int64_t steps = bc_ceil_div(p->depth * p->element_bytes, BC_GEMM_STEP_BYTES);
-    int64_t tiles = bc_ceil_div(p->rows, tile->rows) * bc_ceil_div(p->columns, tile->columns) * p->phases;
+    int64_t tiles = bc_ceil_div(p->rows, tile->rows) * bc_ceil_div(p->columns, tile->columns) * p->count;
     int64_t most = bc_min(bc_min(steps, MAX_SPLITS), 2 * tile->blocks_per_sm * target.sm_count / tiles);
     for (int64_t splits = 1; tiles <= INT32_MAX && splits <= bc_max(most, 1); splits++) {
         choice candidate = {.kernel = kernel, .tiles = tiles, .steps_per_split = bc_ceil_div(steps, splits)};
@@ -170,7 +183,7 @@ static void plan_splits(bc_gpu_target target, const bc_op *op, const product *p,
         .split_stride = (uint32_t)stride,
         .count = (uint32_t)p->result_count,
         .tail_count = (uint32_t)p->tail_count,
-        .columns = bc_divisor_of(p->columns),
+        .columns = bc_divisor_of(gemm->c_pitch),
         .sharers = sharers,
     };
     gemm->c = (bc_destination){.to = workspace, .type = BC_F32};
@@ -181,6 +194,8 @@ static void plan_splits(bc_gpu_target target, const bc_op *op, const product *p,
 static void plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) {
     bc_gemm_args args = {
         .a = op->in[0]->address, .b = op->in[1]->address, .c = bc_destination_of(op), .conv = op->as.conv};
+    args.c.bias = bc_address_of(op->in[2]);
+    args.groups = bc_divisor_of(op->as.conv.groups);
     product p =
         op->kind->id == BC_OP_CONV_DATA_GRADIENT ? describe_patches_of_dy(op, &args) : describe_patches_of_x(op, &args);
     bc_dtype type = op->in[0]->type;
@@ -211,7 +226,8 @@ static bool absent_or(const bc_tensor *tensor, bc_dtype type) {
 static bool takes_types(const bc_op *op) {
     bc_dtype operands = op->in[0]->type, result = op->out[0]->type;
     return absent_or(op->in[1], operands) && absent_or(op->in[2], BC_F32) && absent_or(op->out[1], BC_F32) &&
-           absent_or(op->in[BC_EPILOGUE_INPUT], result) &&
+           absent_or(op->in[BC_ADDEND_INPUT], result) &&
+           (absent_or(op->in[BC_EPILOGUE_INPUT], result) || bc_op_fusions(op) & BC_FUSED_READS_MASK) &&
            (result == BC_F32 || (result == operands && op->kind->id != BC_OP_CONV_WEIGHT_GRADIENT));
 }
 
@@ -222,9 +238,11 @@ static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
     return BC_OK;
 }
 
+/* The only cast is from 16 bits to the f32 that the sums already are. */
 static unsigned fusions(const bc_op *op) {
-    return op->kind->id == BC_OP_CONV                 ? BC_FUSED_ACTIVATE | BC_FUSED_CAST
-           : op->kind->id == BC_OP_CONV_DATA_GRADIENT ? BC_FUSED_DERIVATIVE
+    unsigned shared = BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | (op->in[0]->type != BC_F32 ? BC_FUSED_CAST : 0);
+    return op->kind->id == BC_OP_CONV                 ? shared
+           : op->kind->id == BC_OP_CONV_DATA_GRADIENT ? shared | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK
                                                       : 0;
 }
 

@@ -31,7 +31,7 @@ static void configure_dense(bc_layer *layer, bc_options *options) {
         .dilation_h = 1,
         .dilation_w = 1,
     };
-    layer->as.conv = (bc_conv){single_pixels, (int32_t)units};
+    layer->as.conv = (bc_conv){single_pixels, (int32_t)units, 1};
 }
 
 static void configure_conv2d(bc_layer *layer, bc_options *options) {
@@ -44,7 +44,7 @@ static void configure_conv2d(bc_layer *layer, bc_options *options) {
     bc_window window = bc_read_window(layer, options, size, stride, dilation, &explicit_padding);
     read_weights(layer, options, (bc_shape){4, {filters, size.h, size.w, window.c}});
     layer->output = (bc_shape){3, {window.out_h, window.out_w, filters}};
-    layer->as.conv = (bc_conv){window, (int32_t)filters};
+    layer->as.conv = (bc_conv){window, (int32_t)filters, 1};
 }
 
 static bc_tensor *lower_linear(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {

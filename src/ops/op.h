@@ -50,7 +50,7 @@ BC_INLINE int64_t bc_tensor_bytes(const bc_tensor *tensor) {
  * throughout, but for the bias and the gradients of weights; y and dx of a convolution may then still be f32. */
 typedef enum {
     BC_OP_CONV,                  /* x, weights, [bias] -> y */
-    BC_OP_CONV_DATA_GRADIENT,    /* dy, weights -> dx */
+    BC_OP_CONV_DATA_GRADIENT,    /* dy, weights, [bias] -> dx; also the transposed convolution */
     BC_OP_CONV_WEIGHT_GRADIENT,  /* dy, x -> dweights, [dbias] */
     BC_OP_MAX_POOL,              /* x -> y, [winners: r * size_w + s; u8 for windows of up to 256, else i32] */
     BC_OP_MAX_POOL_GRADIENT,     /* dy, winners -> dx */

@@ -7,8 +7,8 @@ static const bc_op_id passes[] = {BC_OP_CONV, BC_OP_CONV_DATA_GRADIENT, BC_OP_CO
 
 static bc_conv same_conv(int n, int side, int channels, int filters, int size, int stride) {
     int out = (int)bc_ceil_div(side, stride);
-    return (bc_conv){{n, side, side, channels, out, out, size, size, stride, stride, 1, 1, size / 2, size / 2},
-                     filters};
+    return (bc_conv){
+        {n, side, side, channels, out, out, size, size, stride, stride, 1, 1, size / 2, size / 2}, filters, 1};
 }
 
 static bc_status try_plan(bc_op_id pass, bc_conv conv, bc_gpu_plan *plan, bc_error *err) {

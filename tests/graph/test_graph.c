@@ -19,7 +19,7 @@ static bc_status bind_with_workspace(bc_backend *self, const bc_op *op, bc_bindi
 static bc_backend backend = {.fuses = fuses_into_conv, .bind = bind_with_workspace};
 
 static bc_tensor *dense(bc_program *program, bc_tensor *x, int32_t units, bool trainable) {
-    bc_conv conv = {{1, 1, 1, (int32_t)x->count, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, units};
+    bc_conv conv = {{1, 1, 1, (int32_t)x->count, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, units, 1};
     bc_tensor *weights = bc_persistent(program, BC_IN_WEIGHTS, 0, BC_F32, x->count * units);
     weights->needs_gradient = trainable;
     weights->gradient = trainable ? bc_persistent(program, BC_IN_GRADIENTS, 0, BC_F32, weights->count) : NULL;

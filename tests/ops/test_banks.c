@@ -26,7 +26,7 @@ static bc_gemm_args arguments_for(bc_gemm_tile tile) {
     bc_op_kind kind = {.id = ops[tile.pass], .family = BC_CONV_OPS};
     bc_op op = {
         .kind = &kind,
-        .as.conv = {{1, SIDE, SIDE, CHANNELS, SIDE, SIDE, 3, 3, 1, 1, 1, 1, 1, 1}, CHANNELS},
+        .as.conv = {{1, SIDE, SIDE, CHANNELS, SIDE, SIDE, 3, 3, 1, 1, 1, 1, 1, 1}, CHANNELS, 1},
         .in = {&input, &input},
         .out = {&output, &bias_gradient},
         .workspace = &output,

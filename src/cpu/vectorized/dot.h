@@ -4,15 +4,17 @@
 #pragma once
 
 #include "cpu/vectorized/pack.h"
-#include "cpu/vectorized/pointwise.h"
+#include "cpu/vectorized/result.h"
 
 enum { DOT_ROWS = LANES == 16 ? 4 : 2, DOT_COLUMNS = 4 };
+_Static_assert((int)DOT_COLUMNS <= (int)LANES, "a row of results is stored as one vector");
 
 /* The micro-kernel would spend its time on transposing weights that few rows use, or on empty lanes. */
 static bool suits_dots(const bc_product *p) {
     int64_t rows = bc_axis_size(&p->a.rows), columns = bc_axis_size(&p->b.columns);
     bc_loop run = p->a.columns.inner;
-    if (p->splits > 1 || run.stride != 1 || run.size < LANES || !is_column_major(&p->b))
+    if (p->splits > 1 || p->groups.count > 1 || p->moments || run.stride != 1 || run.size < LANES ||
+        !is_column_major(&p->b))
         return false;
     return rows <= bc_min(32, bc_max(4, run.size / LANES)) || 4 * columns <= LANES;
 }
@@ -54,13 +56,13 @@ BC_INLINE void multiply_dot_tile(const bc_product *p, int64_t first_row, int row
                 add_dot_step(&t, rows, a_run + k, b_run + k, lanes_left(k, depth.inner.size));
         }
 
-    float totals[DOT_ROWS][DOT_COLUMNS];
+    float totals[DOT_ROWS][LANES] = {0};
     UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < DOT_COLUMNS; j++) totals[i][j] =
         vec_sum(t.sums[i][j]);
     for (int i = 0; i < rows; i++) {
-        for (int j = 0; j < columns; j++)
-            p->c[c_rows[i] + first_column + j] = totals[i][j] + (p->bias ? p->bias[first_column + j] : 0.0f);
-        apply_epilogue(&p->epilogue, p->c, p->saved, c_rows[i] + first_column, columns);
+        int64_t index = p->c_start + c_rows[i] + first_column;
+        store_result(&p->c, index, first_column, vec_load(totals[i]), columns);
+        apply_late_epilogue(&p->c, index, columns);
     }
 }
 

@@ -1,11 +1,11 @@
 /* The micro-kernel.
- * Math:    c[i][j] = sum over k of a[a_rows[i] + a_depth[k]] * b[k][j], then bias and ReLU or its derivative.
+ * Math:    c[i][j] = sum over k of a[a_rows[i] + a_depth[k]] * b[k][j], then addend, bias and ReLU or its derivative.
  * Mapping: a tile of c stays in registers. Each step of k loads one row of b as vectors, and multiplies it by one
  *          broadcast float of a per row of the tile. Since a is read a float at a time, it can be anywhere.
  * Limit:   the multiply-add units: a 6 x 4 tile does 24 of them for 11 loads. */
 #pragma once
 
-#include "cpu/vectorized/vector.h"
+#include "cpu/vectorized/result.h"
 
 /* Rows of the tile that is 1, 2, ... vectors wide. The sums and a row of b must fit the vector registers (32 with
  * AVX-512, else 16), and a pointer per row must fit the integer registers. */
@@ -27,12 +27,9 @@ typedef struct {
     const int64_t *a_rows, *a_depth;
     const float *b; /* readable in whole vectors */
     int64_t b_stride;
-    float *c;
+    bc_result c;     /* its bias starts at the strip's first column; of the activations, only ReLU is applied */
+    int64_t c_start; /* the offset of that column */
     const int64_t *c_rows;
-    bool accumulates;   /* adds to what c holds */
-    const float *bias;  /* or NULL */
-    bool rectifies;     /* ReLU */
-    const float *gates; /* or NULL; like c: ReLU's outputs, whose derivative multiplies the result */
 } strip;
 
 typedef struct {
@@ -54,24 +51,22 @@ BC_INLINE void sum_tile(const strip *s, int64_t first_row, int rows, int vectors
     }
 }
 
+/* The whole addend is read before anything is stored: a ragged tile holds its last row more than once. */
 BC_INLINE void store_tile(const strip *s, int64_t first_row, int rows, int vectors, tile *sums) {
-    const int64_t *c_rows = s->c_rows + first_row;
-    const vec zero = vec_all(0.0f), one = vec_all(1.0f);
-    float *c = s->c;
+    const int64_t *c_rows = s->c_rows + first_row, start = s->c_start;
+    const bc_result *c = &s->c;
+    float *to = c->to + start;
     int lanes[MAX_TILE_VECTORS];
     UNROLLED for (int j = 0; j < vectors; j++) lanes[j] = j + 1 < vectors ? LANES : s->columns - j * LANES;
-    if (s->accumulates)
-        EACH_SUM sums->at[i][j] += vec_load_some(c + c_rows[i] + j * LANES, lanes[j]);
-    if (s->bias)
-        EACH_SUM sums->at[i][j] += vec_load_some(s->bias + j * LANES, lanes[j]);
-    if (s->rectifies)
-        EACH_SUM sums->at[i][j] = vec_select(sums->at[i][j] < zero, zero, sums->at[i][j]);
-    if (s->gates)
-        EACH_SUM {
-            vec gate = vec_load_some(s->gates + c_rows[i] + j * LANES, lanes[j]);
-            sums->at[i][j] *= vec_select(gate > zero, one, zero);
-        }
-    EACH_SUM vec_store_some(c + c_rows[i] + j * LANES, sums->at[i][j], lanes[j]);
+    if (c->addend)
+        EACH_SUM sums->at[i][j] += vec_load_some(c->addend + start + c_rows[i] + j * LANES, lanes[j]);
+    if (c->bias)
+        EACH_SUM sums->at[i][j] += vec_load_some(c->bias + j * LANES, lanes[j]);
+    if (is_relu(c, BC_EPILOGUE_ACTIVATE))
+        EACH_SUM sums->at[i][j] = rectified(sums->at[i][j]);
+    if (is_relu(c, BC_EPILOGUE_DERIVATIVE))
+        EACH_SUM sums->at[i][j] *= relu_slopes(c, start + c_rows[i] + j * LANES, lanes[j]);
+    EACH_SUM vec_store_some(to + c_rows[i] + j * LANES, sums->at[i][j], lanes[j]);
 }
 
 /* In a large layer c comes from main memory; asked for now, it arrives while the tile is summed. */
@@ -81,9 +76,12 @@ BC_INLINE void prefetch_tile(const strip *s, int64_t first_row, int rows, int ve
         return;
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < vectors * LANES; j += FLOATS_PER_LINE) {
-            __builtin_prefetch(s->c + s->c_rows[first_row + i] + j, 1);
-            if (s->gates)
-                __builtin_prefetch(s->gates + s->c_rows[first_row + i] + j);
+            int64_t at = s->c_start + s->c_rows[first_row + i] + j;
+            __builtin_prefetch(s->c.to + at, 1);
+            if (s->c.addend)
+                __builtin_prefetch(s->c.addend + at);
+            if (s->c.saved)
+                __builtin_prefetch(s->c.saved + at);
         }
 }
 

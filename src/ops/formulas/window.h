@@ -14,11 +14,12 @@ typedef struct {
     int32_t pad_top, pad_left;
 } bc_window;
 
-/* Weights are [filters][size_h][size_w][c] and the output is [n][out_h][out_w][filters].
- * A dense layer is a 1x1 convolution of n 1x1 images. */
+/* Weights are [filters][size_h][size_w][c / groups] and the output is [n][out_h][out_w][filters]. Channels and filters
+ * are cut into `groups` equal runs, and a filter reads only its own group's. A dense layer is a 1x1 convolution of
+ * n 1x1 images. */
 typedef struct {
     bc_window window;
-    int32_t filters;
+    int32_t filters, groups;
 } bc_conv;
 
 /* Every window holds at least one real pixel. Padding never wins a maximum. */

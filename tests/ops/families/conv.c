@@ -48,6 +48,13 @@ static const bc_case cases[] = {
     {"conv: dense, more units than a block", DENSE(37, 24, 420)},
     {"conv: dense, many rows and units", DENSE(610, 8, 392)},
     {"conv: dense, long sum and few results", DENSE(40, 2052, 12)},
+    {"conv: two groups", CONV(.n = 2, .h = 7, .w = 6, .c = 16, .filters = 32, .groups = 2, .size = {3}, .same = true)},
+    {"conv: many groups of four", CONV(.n = 1, .h = 6, .w = 5, .c = 48, .filters = 48, .groups = 12, .size = {3}, .stride = {2}, .padding = 1)},
+    {"conv: groups of odd sizes", CONV(.n = 3, .h = 9, .w = 7, .c = 15, .filters = 9, .groups = 3, .size = {2, 3}, .dilation = {2, 1})},
+    {"conv: groups wider than a tile", CONV(.n = 1, .h = 3, .w = 4, .c = 144, .filters = 144, .groups = 2)},
+    {"conv: groups of one channel", CONV(.n = 2, .h = 5, .w = 5, .c = 4, .filters = 8, .groups = 4, .size = {3}, .same = true)},
+    {"conv: groups with long sums", CONV(.n = 1, .h = 3, .w = 3, .c = 128, .filters = 16, .groups = 2, .size = {3}, .same = true)},
+    {"conv: groups with many pixels", CONV(.n = 2, .h = 20, .w = 19, .c = 16, .filters = 16, .groups = 2), .exact = true},
 
     /* Just large enough for a card to choose its larger tiles; tests/gpu checks that no kernel is left out. */
     {"conv: tile 128x32, a float at a time", CONV(.n = 2, .h = 29, .w = 31, .c = 21, .filters = 20, .size = {3}, .same = true)},
@@ -90,30 +97,43 @@ static bc_case random_case(bc_pool *pool, uint32_t seed) {
 static bc_tensor *emit(const bc_subject *s, bc_trial t, bc_tensor *x) {
     bc_rig *rig = s->rig;
     const bc_geometry *shape = &s->op_case->shape;
-    bc_conv conv = {bc_case_window(shape), shape->filters};
-    int64_t taps = (int64_t)conv.window.size_h * conv.window.size_w * shape->c;
+    bc_conv conv = {bc_case_window(shape), shape->filters, shape->groups ? shape->groups : 1};
+    int64_t taps = (int64_t)conv.window.size_h * conv.window.size_w * shape->c / conv.groups;
     bc_tensor *weights =
         bc_rig_weight(rig, x->type, t.numbers, t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps), taps * conv.filters);
     bc_tensor *bias = t.without_bias ? NULL : bc_rig_weight(rig, BC_F32, t.numbers, 3, conv.filters);
     return bc_emit_conv(&rig->program, conv, x, weights, bias);
 }
 
+/* Runs a trial with more fused into the layer's own op, and into the one that gives its input's gradient. */
+static void run_fused(const bc_subject *s, bc_trial t, unsigned forwards, unsigned backwards) {
+    bc_program *program = &s->rig->program;
+    bc_build_layer(&bc_conv_tests, s, t);
+    bc_op *own = &program->ops[t.before ? 1 : 0], *last = &program->ops[program->op_count - 1];
+    bc_fuse_by_hand(s->rig, own, forwards, t.numbers, NULL, s->op_case->shape.filters);
+    bc_fuse_by_hand(s->rig, last, backwards, t.numbers, NULL, 0);
+    bc_rig_check(s->rig);
+}
+
 static void try_exactly(const bc_subject *s) {
-    const bc_family_tests *conv = &bc_conv_tests;
-    bc_run_layer(conv, s, (bc_trial){"whole numbers", BC_WHOLE, .exact = true, .backward = true});
+    const unsigned moments = s->target->backend->simulated || s->target->observe ? 0 : BC_FUSED_MOMENTS;
+    const unsigned residual = BC_FUSED_ADDEND | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK;
+    run_fused(s, (bc_trial){"whole numbers", BC_WHOLE, .exact = true, .backward = true}, moments, residual);
     if (s->target->type != BC_F32)
-        bc_run_layer(conv, s, (bc_trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
-    bc_run_layer(conv, s,
+        bc_run_layer(&bc_conv_tests, s, (bc_trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
+    bc_run_layer(&bc_conv_tests, s,
                  (bc_trial){"ReLU before", BC_WHOLE, .backward = true, .without_bias = true, .before = &bc_relu});
-    bc_run_layer(conv, s, (bc_trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &bc_relu});
+    run_fused(s, (bc_trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &bc_relu}, BC_FUSED_ADDEND,
+              0);
 }
 
 static void try_rounded(const bc_subject *s) {
-    const bc_family_tests *conv = &bc_conv_tests;
+    const unsigned moments = s->target->backend->simulated || s->target->observe ? 0 : BC_FUSED_MOMENTS;
     const bc_activation *other = bc_other_activation(s->seed);
-    bc_run_layer(conv, s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other});
-    bc_run_layer(conv, s, (bc_trial){"another activation after", BC_REAL, .after = other});
-    bc_try_real_numbers(conv, s);
+    run_fused(s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other}, 0,
+              BC_FUSED_ADDEND);
+    run_fused(s, (bc_trial){"another activation after", BC_REAL, .after = other}, moments, 0);
+    bc_try_real_numbers(&bc_conv_tests, s);
 }
 
 /* Where every product is positive, errors that lean one way add up. Operands that were cut down to tf32 rather than
@@ -123,7 +143,7 @@ void bc_try_rounding(bc_rig *rig, const bc_target *target) {
     bc_rig_open(rig, target, "rounding", 1);
     bc_tensor *x = bc_rig_positive(rig, bc_rig_random(rig, BC_REAL, 3, (int64_t)shape.n * shape.c));
     bc_tensor *weights = bc_rig_positive(rig, bc_rig_random(rig, BC_REAL, 0.1, (int64_t)shape.filters * shape.c));
-    bc_tensor *y = bc_emit_conv(&rig->program, (bc_conv){bc_case_window(&shape), shape.filters}, x, weights, NULL);
+    bc_tensor *y = bc_emit_conv(&rig->program, (bc_conv){bc_case_window(&shape), shape.filters, 1}, x, weights, NULL);
     bc_rig_check(rig);
     const float *got = bc_rig_bytes(rig, y);
     const bc_expected *wanted = rig->mirrors[y - rig->program.tensors].wanted;

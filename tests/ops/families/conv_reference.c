@@ -4,7 +4,7 @@
 static void multiply_channels(const bc_reference *r, int64_t x, int64_t weight, int64_t y) {
     const double *first = r->in[0], *second = r->in[1];
     bc_op_id pass = r->op->kind->id;
-    for (int c = 0; c < r->op->as.conv.window.c; c++) {
+    for (int c = 0; c < r->op->as.conv.window.c / r->op->as.conv.groups; c++) {
         if (pass == BC_OP_CONV)
             add_term(&r->out[0][y], first[x + c] * second[weight + c]);
         else if (pass == BC_OP_CONV_DATA_GRADIENT)
@@ -17,22 +17,23 @@ static void multiply_channels(const bc_reference *r, int64_t x, int64_t weight, 
 void bc_reference_conv(const bc_reference *r) {
     const bc_window *w = &r->op->as.conv.window;
     int64_t filters = r->op->as.conv.filters, taps = (int64_t)w->size_h * w->size_w;
+    int64_t channels_of_group = w->c / r->op->as.conv.groups, filters_of_group = filters / r->op->as.conv.groups;
     for (int64_t pixel = 0; pixel < output_pixels(w); pixel++) {
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t source = pixel_under(w, pixel, tap);
             for (int64_t f = 0; source >= 0 && f < filters; f++)
-                multiply_channels(r, source * w->c, (f * taps + tap) * w->c, pixel * filters + f);
+                multiply_channels(r, source * w->c + f / filters_of_group * channels_of_group,
+                                  (f * taps + tap) * channels_of_group, pixel * filters + f);
         }
-        for (int64_t f = 0; f < filters; f++) {
-            if (r->in[2])
-                add_term(&r->out[0][pixel * filters + f], r->in[2][f]);
-            if (r->out[1])
-                add_term(&r->out[1][f], r->in[0][pixel * filters + f]);
-        }
+        for (int64_t f = 0; r->out[1] && f < filters; f++)
+            add_term(&r->out[1][f], r->in[0][pixel * filters + f]);
     }
+    for (int64_t i = 0; r->in[2] && i < r->op->out[0]->count; i++)
+        add_term(&r->out[0][i], r->in[2][i % r->op->in[2]->count]);
     bc_op_id pass = r->op->kind->id;
-    int64_t terms =
-        pass == BC_OP_CONV_WEIGHT_GRADIENT ? output_pixels(w) : taps * (pass == BC_OP_CONV ? w->c : filters);
+    int64_t terms = pass == BC_OP_CONV_WEIGHT_GRADIENT
+                        ? output_pixels(w)
+                        : taps * (pass == BC_OP_CONV ? channels_of_group : filters_of_group);
     /* tf32 keeps ten bits of each of a product's two factors. */
     double error = sum_error(terms) + (r->tf32 ? 2 * 0x1p-10 : 0);
     bool whole = all_whole(r, 0) && all_whole(r, 1) && all_whole(r, 2);

@@ -1,0 +1,64 @@
+/* The mean and the centred squares of each column of a tile, gathered while it is stored: batch normalization then
+ * need not read the result once more for its statistics. */
+#pragma once
+
+#include "gemm/instructions.cuh"
+
+/* A thread sees four columns of every STRIDE-th row. It sums distances from its own first value, which is as good as
+ * centring them: that is one of at most 32 values, so it cannot lie far from their mean. */
+template <int COLUMNS> class TileMoments {
+    static constexpr int STRIDE = BC_GEMM_THREADS / (COLUMNS / 4);
+
+    Quad origin = {}, sums = {}, squares = {};
+    float count = 0.0f;
+
+  public:
+    static constexpr int SCRATCH_BYTES = 2 * BC_GEMM_THREADS * sizeof(Quad);
+
+    BC_DEVICE void add(const Quad &values) {
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            origin.at[i] = count == 0.0f ? values.at[i] : origin.at[i];
+            float distance = values.at[i] - origin.at[i];
+            sums.at[i] += distance;
+            squares.at[i] = fmaf(distance, distance, squares.at[i]);
+        }
+        count += 1.0f;
+    }
+
+    /* Merges the threads' shares of the tile's first `rows` rows. Thread t gets column t. All must call it. */
+    BC_DEVICE void merge(SharedAddress scratch, uint32_t rows, float &mean, float &centred_squares) const {
+        const SharedAddress means_at = scratch, squares_at = scratch + SCRATCH_BYTES / 2;
+        Quad my_means, my_squares;
+        float share = __frcp_rn(fmaxf(count, 1.0f));
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            my_means.at[i] = fmaf(sums.at[i], share, origin.at[i]);
+            my_squares.at[i] = fmaf(-sums.at[i] * share, sums.at[i], squares.at[i]);
+        }
+        __syncthreads(); /* the last slab has left the scratch */
+        shared_at<Quad>(means_at + threadIdx.x * sizeof(Quad)) = my_means;
+        shared_at<Quad>(squares_at + threadIdx.x * sizeof(Quad)) = my_squares;
+        __syncthreads(); /* every share is there, as [STRIDE][COLUMNS] */
+        if (threadIdx.x >= COLUMNS)
+            return;
+
+        auto of = [](SharedAddress table, uint32_t row) {
+            return shared_at<float>(table + (row * COLUMNS + threadIdx.x) * sizeof(float));
+        };
+        auto count_of = [&](uint32_t row) { return float((rows - row + STRIDE - 1) / STRIDE); };
+        uint32_t shares = min(rows, STRIDE);
+        float first = of(means_at, 0), shift = 0.0f;
+#pragma unroll 1
+        for (uint32_t row = 1; row < shares; row++)
+            shift = fmaf(count_of(row), of(means_at, row) - first, shift);
+        shift *= __frcp_rn(float(rows));
+        mean = first + shift;
+        centred_squares = 0.0f;
+#pragma unroll 1
+        for (uint32_t row = 0; row < shares; row++) {
+            float distance = of(means_at, row) - first - shift;
+            centred_squares += fmaf(count_of(row) * distance, distance, of(squares_at, row));
+        }
+    }
+};
