@@ -16,8 +16,9 @@ static bc_status count_operations(const bc_invocation *invocation, figures *foun
     bc_step step;
     bc_step_kind one_sample = {BC_PREDICT, bc_typical_format(&invocation->definition), 1};
     bc_status status = bc_step_plan(&invocation->definition, invocation->backend, one_sample, &step, err);
-    for (int i = 0, layer = 0; status == BC_OK && i < step.program.op_count; i++) {
+    for (int i = step.program.prologue_count; status == BC_OK && i < step.program.op_count; i++) {
         const bc_op *op = &step.program.ops[i];
+        int layer = 0;
         while (op->layer != network->layers[layer].name)
             layer++;
         found->flops[layer] += bc_op_flops(op);
@@ -33,7 +34,7 @@ static bc_status gather(const bc_invocation *invocation, figures *found, bc_erro
     for (int i = 0; i < definition->network.layer_count; i++) {
         const bc_layer *layer = &definition->network.layers[i];
         found->parameters += bc_layer_parameters(layer);
-        found->trainable_parameters += layer->trainable ? bc_layer_parameters(layer) : 0;
+        found->trainable_parameters += bc_layer_trained_parameters(layer);
     }
     BC_TRY(count_operations(invocation, found, err));
     bc_step step;

@@ -13,7 +13,7 @@ bc_status bc_bind(bc_program *program, bc_backend *backend, int *launches, bc_er
         }
         if (binding.workspace_bytes > 0)
             op->workspace = bc_temporary(program, BC_U8, binding.workspace_bytes);
-        *launches += binding.launches;
+        *launches += i < program->prologue_count ? 0 : binding.launches;
     }
     return BC_OK;
 }
@@ -24,5 +24,6 @@ bc_status bc_compile(bc_program *program, bc_backend *backend, const bc_address 
         bc_tensor *tensor = &program->tensors[i];
         tensor->address = regions[tensor->region] + (bc_address)tensor->offset;
     }
-    return backend->compile(backend, program->ops, program->op_count, executable, err);
+    int first = program->prologue_count;
+    return backend->compile(backend, program->ops + first, program->op_count - first, executable, err);
 }

@@ -1,58 +1,98 @@
-/* Fusion: a pointwise op becomes the epilogue of the op before it, which saves a trip through memory. */
+/* Fusion: an op becomes part of the one that made its input, which saves a trip through memory. */
 #include "graph/passes.h"
+#include "graph/uses.h"
 
-/* The ops that can be an epilogue. Which ops can take one is for the back end to say. */
-static const struct {
-    bc_op_id op;
-    bc_epilogue_kind epilogue;
-} fusions[] = {
-    {BC_OP_ACTIVATION, BC_EPILOGUE_ACTIVATE},
-    {BC_OP_ACTIVATION_GRADIENT, BC_EPILOGUE_DERIVATIVE},
-};
-
-static bc_epilogue_kind as_epilogue(const bc_op *op) {
-    for (int i = 0; i < BC_COUNT(fusions); i++)
-        if (fusions[i].op == op->kind->id)
-            return fusions[i].epilogue;
-    return BC_EPILOGUE_NONE;
+/* What an op could become. Which ops can take that is for the back end to say. */
+static unsigned as_fusion(const bc_op *op) {
+    switch (op->kind->id) {
+    case BC_OP_ADD:
+        return BC_FUSED_ADDEND;
+    case BC_OP_ACTIVATION:
+        return BC_FUSED_ACTIVATE;
+    case BC_OP_ACTIVATION_GRADIENT:
+        return BC_FUSED_DERIVATIVE;
+    case BC_OP_RESCALE:
+        return op->as.rescale.scale == 1 && op->as.rescale.offset == 0 && op->in[0]->type != op->out[0]->type
+                   ? BC_FUSED_CAST
+                   : 0;
+    case BC_OP_MOMENTS:
+        return BC_FUSED_MOMENTS;
+    default:
+        return 0;
+    }
 }
 
-static bool try_to_fuse(bc_backend *backend, bc_op *producer, const bc_op *consumer) {
-    bc_epilogue_kind kind = as_epilogue(consumer);
-    if (kind == BC_EPILOGUE_NONE || producer->epilogue.kind != BC_EPILOGUE_NONE)
-        return false;
-    bc_op fused = *producer;
-    fused.epilogue = (bc_epilogue){.kind = kind, .activation = consumer->as.activation};
-    fused.in[BC_EPILOGUE_INPUT] = consumer->in[1];
-    fused.out[0] = consumer->out[0];
+/* Fusions happen in the order of their bits, and there is one epilogue. */
+static bool may_follow(unsigned earlier, unsigned fusion) {
+    if (fusion == BC_FUSED_CAST)
+        return (earlier & ~BC_FUSED_ACTIVATE) == 0;
+    return earlier < fusion && !(fusion == BC_FUSED_DERIVATIVE && earlier & BC_FUSED_ACTIVATE);
+}
+
+/* `other` is the consumer's operand that the producer did not make. */
+static bc_op merged(bc_op producer, const bc_op *consumer, unsigned fusion, bc_tensor *other) {
+    if (fusion == BC_FUSED_MOMENTS) {
+        producer.out[BC_MEAN_OUTPUT] = consumer->out[0];
+        producer.out[BC_VARIANCE_OUTPUT] = consumer->out[1];
+        return producer;
+    }
+    producer.out[0] = consumer->out[0];
+    if (fusion == BC_FUSED_ADDEND) {
+        producer.in[BC_ADDEND_INPUT] = other;
+    } else if (fusion == BC_FUSED_CAST) {
+        producer.casts = true;
+    } else {
+        producer.epilogue.kind = fusion == BC_FUSED_ACTIVATE ? BC_EPILOGUE_ACTIVATE : BC_EPILOGUE_DERIVATIVE;
+        producer.epilogue.activation = consumer->as.activation;
+        producer.in[BC_EPILOGUE_INPUT] = other;
+    }
+    return producer;
+}
+
+/* Returns the op that has taken `consumer` in, or NULL. */
+static bc_op *try_to_fuse(bc_program *program, bc_backend *backend, bc_use *uses, const bc_op *consumer) {
+    unsigned fusion = as_fusion(consumer);
+    if (!fusion || bc_op_fusions(consumer))
+        return NULL;
+    /* The work moves up to the producer's place, where the other operand must exist already. */
+    bc_tensor *between = consumer->in[0], *other = consumer->in[1];
+    if (other && bc_use_of(uses, program, other)->writer >= bc_use_of(uses, program, between)->writer) {
+        if (fusion != BC_FUSED_ADDEND ||
+            bc_use_of(uses, program, other)->writer == bc_use_of(uses, program, between)->writer)
+            return NULL;
+        between = consumer->in[1];
+        other = consumer->in[0];
+    }
+    /* Moments only look at the tensor between the two. Otherwise it is never stored, so nobody else may want it. */
+    const bc_use *use = bc_use_of(uses, program, between);
+    if (between->region != BC_IN_ARENA || use->writer == BC_NO_OP || (fusion != BC_FUSED_MOMENTS && use->readers > 1))
+        return NULL;
+    bc_op *producer = &program->ops[use->writer];
+    if (producer->out[0] != between || !may_follow(bc_op_fusions(producer), fusion))
+        return NULL;
+    bc_op fused = merged(*producer, consumer, fusion, other);
     if (!backend->fuses(backend, &fused))
-        return false;
+        return NULL;
     *producer = fused;
-    return true;
+    return producer;
 }
 
 bc_status bc_fuse(bc_program *program, bc_backend *backend, bc_error *err) {
-    int *readers = bc_alloc((size_t)program->tensor_count, sizeof *readers);
-    if (!readers)
+    bc_use *uses = bc_find_uses(program);
+    if (!uses)
         return bc_fail_memory(err);
-    for (int i = 0; i < program->op_count; i++)
-        for (int k = 0; k < BC_MAX_INPUTS; k++)
-            if (program->ops[i].in[k])
-                readers[program->ops[i].in[k] - program->tensors]++;
-    if (program->result)
-        readers[program->result - program->tensors]++;
-
+    for (int i = 0; i < program->tensor_count; i++)
+        uses[i].writer = BC_NO_OP; /* from here on, among the ops kept so far */
     int kept = 0;
     for (int i = 0; i < program->op_count; i++) {
-        const bc_op *op = &program->ops[i];
-        const bc_tensor *between = op->in[0];
-        /* The tensor between the two is never stored, so nobody else may want it. */
-        bool private = kept > 0 && between && between == program->ops[kept - 1].out[0] &&
-                       between->region == BC_IN_ARENA && readers[between - program->tensors] == 1;
-        if (!private || !try_to_fuse(backend, &program->ops[kept - 1], op))
-            program->ops[kept++] = *op;
+        bc_op op = program->ops[i], *home = try_to_fuse(program, backend, uses, &op);
+        if (!home)
+            *(home = &program->ops[kept++]) = op;
+        for (int k = 0; k < BC_MAX_OUTPUTS; k++)
+            if (op.out[k])
+                bc_use_of(uses, program, op.out[k])->writer = (int)(home - program->ops);
     }
     program->op_count = kept;
-    bc_free(readers);
+    bc_free(uses);
     return BC_OK;
 }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "graph/uses.h"
+
 /* Bytes that one tensor needs, or a chain of tensors each computed in place of the last. */
 typedef struct {
     int first, last; /* the ops that first write and last use it */
@@ -11,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const bc_program *program;
-    int *last_use;      /* per tensor */
+    bc_use *uses;
     buffer **buffer_of; /* per tensor; NULL outside the arena, and for tensors that fusion removed */
     buffer *buffers;
     int buffer_count;
@@ -21,34 +23,41 @@ static ptrdiff_t index_of(const lifetimes *all, const bc_tensor *tensor) {
     return tensor - all->program->tensors;
 }
 
-static void find_last_uses(lifetimes *all) {
-    const bc_program *program = all->program;
-    for (int i = 0; i < program->op_count; i++)
-        for (int k = 0; k < BC_MAX_INPUTS; k++)
-            if (program->ops[i].in[k])
-                all->last_use[index_of(all, program->ops[i].in[k])] = i;
-    if (program->result)
-        all->last_use[index_of(all, program->result)] = program->op_count;
+/* What the prologue makes must last, for the next run. */
+static int last_use(const lifetimes *all, const bc_tensor *tensor) {
+    return tensor->constant ? all->program->op_count : all->uses[index_of(all, tensor)].last_reader;
 }
 
 /* Gives `tensor`, which op number `at` writes, the buffer `reused`, or else a new one. */
 static void assign_buffer(lifetimes *all, const bc_tensor *tensor, int at, buffer *reused) {
-    if (!tensor || tensor->region != BC_IN_ARENA)
+    if (!tensor || tensor->region != BC_IN_ARENA || all->buffer_of[index_of(all, tensor)])
         return;
     buffer *chosen = reused ? reused : &all->buffers[all->buffer_count++];
     if (!reused)
         *chosen = (buffer){.first = at, .bytes = bc_round_up(bc_tensor_bytes(tensor), BC_ALIGNMENT)};
-    chosen->last = (int)bc_max(at, all->last_use[index_of(all, tensor)]);
+    chosen->last = (int)bc_max(at, last_use(all, tensor));
     all->buffer_of[index_of(all, tensor)] = chosen;
+}
+
+/* The buffer of an input that op number `at` may overwrite with its first output, or NULL. */
+static buffer *overwritable(const lifetimes *all, int at, int input) {
+    const bc_op *op = &all->program->ops[at];
+    const bc_tensor *x = op->in[input];
+    if (!x || x->type != op->out[0]->type || x->count != op->out[0]->count || last_use(all, x) != at)
+        return NULL;
+    for (int k = 0; k < BC_MAX_INPUTS; k++)
+        if (k != input && op->in[k] == x) /* in that other role it may be read anywhere */
+            return NULL;
+    return all->buffer_of[index_of(all, x)];
 }
 
 static void assign_buffers(lifetimes *all) {
     for (int i = 0; i < all->program->op_count; i++) {
         const bc_op *op = &all->program->ops[i];
-        bool in_place =
-            op->kind->in_place && op->in[0]->type == op->out[0]->type && all->last_use[index_of(all, op->in[0])] == i;
+        buffer *reused = op->kind->in_place ? overwritable(all, i, 0) : NULL;
+        reused = reused ? reused : overwritable(all, i, BC_ADDEND_INPUT);
         for (int k = 0; k < BC_MAX_OUTPUTS; k++)
-            assign_buffer(all, op->out[k], i, in_place && k == 0 ? all->buffer_of[index_of(all, op->in[0])] : NULL);
+            assign_buffer(all, op->out[k], i, k == 0 ? reused : NULL);
         assign_buffer(all, op->workspace, i, NULL);
     }
 }
@@ -84,14 +93,13 @@ bc_status bc_plan_memory(bc_program *program, int64_t *arena_bytes, bc_error *er
     size_t count = (size_t)program->tensor_count;
     lifetimes all = {
         .program = program,
-        .last_use = bc_pool_alloc(&pool, count, sizeof(int)),
+        .uses = bc_find_uses(program),
         .buffer_of = bc_pool_alloc(&pool, count, sizeof(buffer *)),
         .buffers = bc_pool_alloc(&pool, count, sizeof(buffer)),
     };
     buffer **order = bc_pool_alloc(&pool, count, sizeof(buffer *));
-    bool allocated = all.last_use && all.buffer_of && all.buffers && order;
+    bool allocated = all.uses && all.buffer_of && all.buffers && order;
     if (allocated) {
-        find_last_uses(&all);
         assign_buffers(&all);
         for (int i = 0; i < all.buffer_count; i++)
             order[i] = &all.buffers[i];
@@ -100,6 +108,7 @@ bc_status bc_plan_memory(bc_program *program, int64_t *arena_bytes, bc_error *er
             if (all.buffer_of[i])
                 program->tensors[i].offset = all.buffer_of[i]->offset;
     }
+    bc_free(all.uses);
     bc_pool_free(&pool);
     return allocated ? BC_OK : bc_fail_memory(err);
 }

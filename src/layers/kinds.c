@@ -3,8 +3,6 @@
 
 #include "layers/layer.h"
 
-enum { MAX_KINDS = 64 };
-
 static const bc_layer_kind *const families[] = {
     bc_linear_layers,  bc_depthwise_layers, bc_pooling_layers, bc_normalizing_layers, bc_activation_layers,
     bc_shaping_layers, bc_resizing_layers,  bc_scaling_layers, bc_joining_layers,     bc_augmenting_layers,
@@ -14,18 +12,18 @@ static const bc_layer_kind *const families[] = {
 static const char unimplemented[] =
     "conv1d|conv3d|depthwise_conv2d|separable_conv2d|conv2d_transpose|embedding|lstm|gru|max_pooling1d|max_pooling3d|"
     "average_pooling1d|average_pooling3d|global_max_pooling1d|global_average_pooling1d|"
-    "layer_normalization|spatial_dropout2d|zero_padding2d|up_sampling2d|add|multiply|concatenate|"
-    "residual|random_flip|random_translation|random_rotation|random_zoom|random_crop|random_brightness|"
+    "layer_normalization|spatial_dropout2d|zero_padding2d|up_sampling2d|"
+    "random_flip|random_translation|random_rotation|random_zoom|random_crop|random_brightness|"
     "random_contrast|random_erasing|prelu";
 
 const bc_layer_kind *bc_pick_layer_kind(bc_options *options, bc_node *entry) {
-    const bc_layer_kind *kinds[MAX_KINDS];
-    const char *spellings[MAX_KINDS];
+    const bc_layer_kind *kinds[BC_MAX_LAYER_KINDS];
+    const char *spellings[BC_MAX_LAYER_KINDS];
     bc_choices choices = BC_CHOICES("layer", spellings, unimplemented);
     choices.count = 0;
     for (int i = 0; i < BC_COUNT(families); i++)
         for (const bc_layer_kind *kind = families[i]; kind->spellings; kind++) {
-            assert(choices.count < MAX_KINDS);
+            assert(choices.count < BC_MAX_LAYER_KINDS);
             kinds[choices.count] = kind;
             spellings[choices.count++] = kind->spellings;
         }

@@ -23,7 +23,7 @@ typedef struct {
     bool depthwise;     /* [1][h][w][outputs] in memory, and [outputs][1][h][w] in files */
     bc_weight_role role;
     bc_initializer initializer;
-    const float *given; /* the values of BC_GIVEN */
+    const float *given; /* the values of BC_GIVEN, and of BC_MEASURED once they are known */
     bc_regularizer regularizer;
     int64_t offset; /* in elements, into the weights and, if it is trained, the gradients */
 } bc_weight;
@@ -34,25 +34,32 @@ typedef struct {
     bool softmax;
 } bc_layer_activation;
 
-enum { BC_MAX_LAYER_WEIGHTS = 4 };
+enum { BC_MAX_LAYER_WEIGHTS = 4, BC_MAX_LAYER_KINDS = 64 };
 
 typedef struct bc_layer_kind bc_layer_kind;
 
 typedef struct bc_layer {
     const bc_layer_kind *kind;
     const char *name;
+    const char *scope; /* the names of the blocks round it, as in "layer1.0." */
     bc_place place;
     bool trainable;
+    bool fresh;                /* training does not start from a file's weights for it */
     struct bc_layer **sources; /* the earlier layers that it reads; NULL stands for the model's input */
     int source_count;
     int readers;            /* the later layers that read it */
     bc_shape input, output; /* of one sample; the input is that of the first source */
+    bc_shape model_input;
     bc_layer_activation activation;
     bc_weight weights[BC_MAX_LAYER_WEIGHTS];
     int weight_count;
     bc_attributes as; /* of its op, as far as they do not depend on the batch */
     void *settings;   /* whatever else its kind needs, from bc_options_alloc */
 } bc_layer;
+
+BC_INLINE bc_shape bc_source_shape(const bc_layer *layer, int index) {
+    return layer->sources[index] ? layer->sources[index]->output : layer->model_input;
+}
 
 /* The program that layers are being lowered into. */
 typedef struct {
@@ -77,6 +84,7 @@ struct bc_layer_kind {
     const char *spellings; /* see bc_same_name */
     const char *shorthand; /* the option that `kind: VALUE` sets, or NULL */
     bool only_reshapes;    /* it changes no value */
+    bool is_block;         /* it holds layers of its own: see outline.h */
     bc_intake intake;
     /* Reads the options, and sets what follows from them and from `layer->input`. `output` starts as `input`. */
     void (*configure)(bc_layer *layer, bc_options *options);

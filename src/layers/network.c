@@ -3,57 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_LAYERS = 10000 };
-
-/* Marks the names that we gave, which are given afresh after --set has changed the list. */
-static const char automatic[] = "an automatic name";
-
-typedef struct {
-    const bc_layer_kind *kind;
-    int unnamed;
-} name_counter;
-
-/* Keras's scheme: conv2d, conv2d_1, ... over the unnamed layers of a kind. `counters` has room for every layer. */
-static const char *automatic_name(bc_pool *pool, name_counter *counters, const bc_layer_kind *kind) {
-    while (counters->kind && counters->kind != kind)
-        counters++;
-    counters->kind = kind;
-    bc_phrase stem = bc_first_spelling(kind->spellings);
-    int number = counters->unnamed++;
-    return number ? bc_pool_format(pool, "%s_%d", stem.text, number) : bc_pool_format(pool, "%s", stem.text);
-}
-
-static bc_status name_layer(bc_options *list, bc_node *entry, name_counter *counters) {
-    bc_document *document = list->document;
-    const bc_layer_kind *kind = bc_pick_layer_kind(list, entry);
-    BC_TRY(list->status);
-    bc_node *map = entry->first;
-    map->place = map->key_place;
-    if (map->kind != BC_MAP && !bc_node_is_null(map) && kind->shorthand &&
-        !bc_node_wrap(document, map, kind->shorthand))
-        return bc_fail_memory(list->err);
-    BC_TRY(bc_options_open(document, map, map->key, list->err).status);
-    bc_node *name = bc_node_entry(document, map, "name");
-    if (name && (bc_node_is_null(name) || name->place.origin == automatic)) {
-        name->text = automatic_name(&document->pool, counters, kind);
-        name->place.origin = automatic;
-    }
-    return name && name->text ? BC_OK : bc_fail_memory(list->err);
-}
-
-bc_status bc_name_layers(bc_document *document, bc_node *list, bc_error *err) {
-    if (list->kind != BC_LIST || list->count == 0)
-        return bc_fail_at(err, list->place, "model: layers must be a list of layers; start each one's line with `- `");
-    if (list->count > MAX_LAYERS)
-        return bc_fail_at(err, list->place, "model: %d layers pass the limit of %d; use fewer", list->count,
-                          MAX_LAYERS);
-    bc_options options = {.document = document, .map = list, .owner = {"model"}, .err = err};
-    name_counter *counters = bc_options_alloc(&options, (size_t)list->count, sizeof *counters);
-    BC_TRY(options.status);
-    for (bc_node *entry = list->first; entry; entry = entry->next)
-        BC_TRY(name_layer(&options, entry, counters));
-    return BC_OK;
-}
+#include "config/data_settings.h"
+#include "layers/outline.h"
 
 static void check_size(bc_options *options, const char *what, bc_shape shape) {
     if (bc_options_ok(options) && bc_shape_count(shape) > BC_MAX_ELEMENTS)
@@ -61,25 +12,39 @@ static void check_size(bc_options *options, const char *what, bc_shape shape) {
                         bc_shape_text(shape).text, bc_count_text(BC_MAX_ELEMENTS).text);
 }
 
-static void read_layer(bc_options *section, bc_node *entry, bc_network *network) {
-    bc_layer *layer = &network->layers[network->layer_count];
-    layer->kind = bc_pick_layer_kind(section, entry);
-    layer->place = entry->first->place;
-    layer->input = layer->output = network->output;
-
-    bc_options options = bc_options_open(section->document, entry->first, entry->first->key, section->err);
-    layer->name = bc_as_text(&options, bc_option(&options, "name"));
-    if (layer->name) {
-        snprintf(options.owner.text, sizeof options.owner.text, "layer '%.100s'", layer->name);
-        for (const bc_layer *other = network->layers; other < layer; other++)
-            if (strcmp(other->name, layer->name) == 0)
-                bc_options_fail(&options, NULL, "an earlier layer has the same name; rename one of them");
-        if (strcmp(layer->name, "input") == 0)
-            bc_options_fail(&options, NULL, "that is the name of the model's input; choose another");
+static void link_layer(bc_options *options, const bc_outline_entry *entry, bc_network *network, bc_layer *layer) {
+    layer->sources = bc_options_alloc(options, (size_t)entry->source_count, sizeof(bc_layer *));
+    for (int i = 0; layer->sources && i < entry->source_count; i++) {
+        bc_layer *source = entry->sources[i] == BC_MODEL_INPUT ? NULL : &network->layers[entry->sources[i]];
+        layer->sources[layer->source_count++] = source;
+        if (source)
+            source->readers++;
     }
-    layer->kind->configure(layer, &options);
-    layer->trainable = bc_as_flag(&options, bc_option_or(&options, "trainable", "true"));
-    bc_option_refuse(&options, "inputs", NULL);
+    layer->model_input = network->input;
+    layer->input = layer->output = layer->sources ? bc_source_shape(layer, 0) : network->input;
+    const bc_node *inputs = bc_option(options, "inputs");
+    if (layer->kind->join && entry->source_count < 2)
+        bc_options_fail(options, inputs, "it joins two or more layers; name them, as in `inputs: [a, b]`");
+    if (!layer->kind->join && entry->source_count > 1)
+        bc_options_fail(options, inputs, "it reads one layer; join them first with add, multiply or concatenate");
+}
+
+static void read_layer(bc_options *section, const bc_outline_entry *entry, bc_network *network) {
+    bc_layer *layer = &network->layers[network->layer_count];
+    *layer =
+        (bc_layer){.kind = entry->kind, .name = entry->name, .scope = entry->scope, .place = entry->options->place};
+    bc_options options = bc_options_open(section->document, entry->options, entry->options->key, section->err);
+    bc_option(&options, "name");
+    snprintf(options.owner.text, sizeof options.owner.text, "layer '%.100s'", layer->name);
+    for (const bc_layer *other = network->layers; other < layer; other++)
+        if (strcmp(other->name, layer->name) == 0)
+            bc_options_fail(&options, NULL, "an earlier layer has the same name; rename one of them");
+    if (strcmp(layer->name, "input") == 0)
+        bc_options_fail(&options, NULL, "that is the name of the model's input; choose another");
+    link_layer(&options, entry, network, layer);
+    if (options.status == BC_OK)
+        layer->kind->configure(layer, &options);
+    layer->trainable = bc_as_flag(&options, bc_option_or(&options, "trainable", "true")) && !entry->in_frozen_block;
     bc_option_refuse(&options, "dtype", "float32");
     if (options.status == BC_OK && bc_node_find(options.map, "input_shape"))
         bc_options_fail(&options, NULL, "input_shape belongs to the model; give it as model.input");
@@ -91,20 +56,75 @@ static void read_layer(bc_options *section, bc_node *entry, bc_network *network)
     network->layer_count++;
 }
 
-static void place_weights(bc_network *network, bool trainable) {
+static void check_all_are_read(bc_options *section, const bc_network *network) {
+    for (int i = 0; i < network->layer_count - 1 && section->status == BC_OK; i++)
+        if (network->layers[i].readers == 0)
+            section->status =
+                bc_fail_at(section->err, network->layers[i].place,
+                           "layer '%s': no later layer reads it; name it in some layer's `inputs`, or remove it",
+                           network->layers[i].name);
+}
+
+/* A block's name stands for all that is inside it. */
+static bool layer_matches(const bc_layer *layer, const char *pattern, const char *inside) {
+    return bc_matches(pattern, layer->name) || bc_matches(inside, layer->name) || bc_matches(inside, layer->scope);
+}
+
+/* Calls `mark` on each layer that a name or pattern of the list under `key` picks. */
+static void mark_layers(bc_options *section, const char *key, bc_network *network, void (*mark)(bc_layer *)) {
+    bc_node *node = bc_option(section, key);
+    bc_text_list patterns = bc_as_text_list(section, node, false);
+    for (int k = 0; k < patterns.count; k++) {
+        const char *pattern = patterns.items[k];
+        size_t room = strlen(pattern) + sizeof ".*";
+        char *inside = bc_options_alloc(section, room, 1);
+        if (!inside)
+            return;
+        snprintf(inside, room, "%s.*", pattern);
+        bc_suggestion suggestion = {.typed = pattern};
+        bool found = false;
+        for (bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
+            bc_suggest(&suggestion, layer->name);
+            if (layer_matches(layer, pattern, inside)) {
+                mark(layer);
+                found = true;
+            }
+        }
+        if (!found && suggestion.best)
+            bc_options_fail(section, node, "'%s' names '%s', but no layer matches; did you mean '%s'?", key, pattern,
+                            suggestion.best);
+        else if (!found)
+            bc_options_fail(
+                section, node,
+                "'%s' names '%s', but no layer matches; `barecuda summary` lists the names, once this one is removed",
+                key, pattern);
+    }
+}
+
+static void mark_fresh(bc_layer *layer) {
+    layer->fresh = true;
+}
+
+static void mark_frozen(bc_layer *layer) {
+    layer->trainable = false;
+}
+
+static void place_weights(bc_network *network, bool trained) {
     for (int i = network->layer_count - 1; i >= 0; i--) {
         bc_layer *layer = &network->layers[i];
-        for (int k = 0; layer->trainable == trainable && k < layer->weight_count; k++) {
-            layer->weights[k].offset = network->weight_floats;
-            network->weight_floats += bc_round_up(bc_shape_count(layer->weights[k].shape), BC_WEIGHT_CHUNK);
+        for (bc_weight *weight = layer->weights; weight < layer->weights + layer->weight_count; weight++) {
+            if (bc_weight_trains(layer, weight) != trained)
+                continue;
+            weight->offset = network->weight_floats;
+            network->weight_floats += bc_round_up(bc_shape_count(weight->shape), BC_WEIGHT_CHUNK);
         }
     }
 }
 
 static const bc_layer *find_probabilities(const bc_network *network) {
     const bc_layer *layer = &network->layers[network->layer_count - 1];
-    while (layer > network->layers && layer->kind->only_reshapes)
-        layer--;
+    while (layer->kind->only_reshapes && layer->sources[0])
+        layer = layer->sources[0];
     bool rows_kept = bc_shape_last(layer->output) == bc_shape_last(network->output);
     return bc_gives_probabilities(layer) && (rows_kept || !layer->activation.softmax) ? layer : NULL;
 }
@@ -114,27 +134,41 @@ void bc_read_network(bc_options *section, bc_network *network) {
     check_size(section, "input", network->input);
     bc_node *list = bc_option_required(section, "layers");
     network->weights_path = bc_as_path(section, bc_option(section, "weights"));
-    bc_option_refuse(section, "fresh", NULL);
+    bc_option(section, "fresh");
     if (!bc_options_ok(section))
         return;
-    section->status = bc_name_layers(section->document, list, section->err);
-    network->layers = bc_options_alloc(section, (size_t)list->count, sizeof *network->layers);
-    for (bc_node *entry = list->first; entry && section->status == BC_OK; entry = entry->next)
-        read_layer(section, entry, network);
+    bc_outline outline = {0};
+    section->status = bc_outline_layers(section->document, list, &outline, section->err);
+    network->layers = bc_options_alloc(section, (size_t)outline.count, sizeof *network->layers);
+    for (int i = 0; i < outline.count && section->status == BC_OK; i++)
+        read_layer(section, &outline.entries[i], network);
+    check_all_are_read(section, network);
     if (section->status != BC_OK)
         return;
+    mark_layers(section, "fresh", network, mark_fresh);
     network->probabilities = find_probabilities(network);
     bc_find_target_shape(section, network);
+}
+
+void bc_freeze_and_place(bc_options *train, bc_network *network) {
+    mark_layers(train, "freeze", network, mark_frozen);
     place_weights(network, true);
     network->trainable_floats = network->weight_floats;
     place_weights(network, false);
-    check_size(section, "array of trainable weights", (bc_shape){1, {network->trainable_floats}});
+    check_size(train, "array of trainable weights", (bc_shape){1, {network->trainable_floats}});
 }
 
 int64_t bc_layer_parameters(const bc_layer *layer) {
     int64_t count = 0;
     for (int i = 0; i < layer->weight_count; i++)
-        count += bc_shape_count(layer->weights[i].shape);
+        count += layer->weights[i].role == BC_GIVEN ? 0 : bc_shape_count(layer->weights[i].shape);
+    return count;
+}
+
+int64_t bc_layer_trained_parameters(const bc_layer *layer) {
+    int64_t count = 0;
+    for (int i = 0; i < layer->weight_count; i++)
+        count += bc_weight_trains(layer, &layer->weights[i]) ? bc_shape_count(layer->weights[i].shape) : 0;
     return count;
 }
 
@@ -159,26 +193,4 @@ int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **large
         }
     }
     return BC_MAX_ELEMENTS / count;
-}
-
-static bc_tensor *lower_activation(const bc_layer *layer, bc_program *program, bc_tensor *x) {
-    if (layer->activation.softmax)
-        return bc_emit_softmax(program, bc_shape_last(layer->output), x);
-    if (layer->activation.pointwise.kind != BC_LINEAR)
-        return bc_emit_activation(program, layer->activation.pointwise, x);
-    return x;
-}
-
-bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits) {
-    for (int i = 0; i < network->layer_count; i++) {
-        const bc_layer *layer = &network->layers[i];
-        lowering->program->layer = layer->name;
-        if (x->type != BC_F32 && layer->kind->intake != BC_TAKES_ANYTHING)
-            x = bc_emit_rescale(lowering->program, (bc_rescale){1.0f, 0.0f}, x);
-        if (layer->kind->lower)
-            x = layer->kind->lower(layer, lowering, x);
-        if (!logits || layer != network->probabilities)
-            x = lower_activation(layer, lowering->program, x);
-    }
-    return x;
 }

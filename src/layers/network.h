@@ -1,4 +1,4 @@
-/* The `model` section: a chain of layers with every shape worked out, and its lowering to ops. */
+/* The `model` section: layers that each read earlier ones, with every shape worked out, and its lowering to ops. */
 #pragma once
 
 #include "layers/layer.h"
@@ -21,7 +21,14 @@ bc_status bc_name_layers(bc_document *document, bc_node *list, bc_error *err);
 
 void bc_read_network(bc_options *section, bc_network *network);
 
-int64_t bc_layer_parameters(const bc_layer *layer);
+/* Completes a network: reads `freeze` from the train section, and gives each weight its offset. */
+void bc_freeze_and_place(bc_options *train, bc_network *network);
+
+int64_t bc_layer_parameters(const bc_layer *layer); /* as in Keras, statistics count */
+int64_t bc_layer_trained_parameters(const bc_layer *layer);
+
+/* The sources of all layers together, which bounds the number of ops. */
+int bc_network_links(const bc_network *network);
 
 /* Whether the layer ends in softmax or sigmoid. */
 bool bc_gives_probabilities(const bc_layer *layer);
@@ -29,7 +36,8 @@ bool bc_gives_probabilities(const bc_layer *layer);
 /* The largest batch whose every activation stays within BC_MAX_ELEMENTS, and the layer that sets the limit. */
 int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **largest);
 
-/* Emits the forward pass. With `logits`, the activation of the `probabilities` layer is left out. */
+/* Emits the forward pass and returns its f32 output, or NULL if memory runs out. With `logits`, the activation of the
+ * `probabilities` layer is left out. */
 bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits);
 
 /* Fills in `target`, once all layers have been read. */

@@ -2,6 +2,11 @@
 
 #include "base/file.h"
 
+static const char *run_weights(bc_pool *pool, const char *folder) {
+    const char *best = bc_path_join(pool, folder, BC_RUN_BEST_WEIGHTS);
+    return !best || bc_path_exists(best) ? best : bc_path_join(pool, folder, BC_RUN_WEIGHTS);
+}
+
 /* `path` is a file, or a run's folder. */
 static bc_status set_weights(bc_document *document, const char *path, bc_error *err) {
     bc_node *model = bc_node_find(document->root, "model");
@@ -9,8 +14,8 @@ static bc_status set_weights(bc_document *document, const char *path, bc_error *
         return BC_OK; /* reading the section will say what is wrong with it */
     bc_node *node = bc_node_entry(document, model, "weights");
     bc_node value = {.quoted = true, .place = {"--weights", 0, 0}};
-    value.text = bc_path_is_folder(path) ? bc_path_join(&document->pool, path, BC_RUN_WEIGHTS)
-                                         : bc_pool_format(&document->pool, "%s", path);
+    value.text =
+        bc_path_is_folder(path) ? run_weights(&document->pool, path) : bc_pool_format(&document->pool, "%s", path);
     if (!node || !value.text)
         return bc_fail_memory(err);
     bc_node_replace(node, &value);
@@ -25,6 +30,9 @@ static bc_status load_run(bc_document *document, const char *folder, bc_error *e
         return bc_fail(err, BC_ERR_INPUT, "%s: this folder holds no %s; give a config, or a folder that `train` made",
                        folder, BC_RUN_CONFIG);
     BC_TRY(bc_document_load(document, config, err));
+    bc_node *fresh = bc_node_find(bc_node_find(document->root, "model"), "fresh");
+    if (fresh) /* those layers have been trained since */
+        bc_node_replace(fresh, &(bc_node){.text = ""});
     return set_weights(document, folder, err);
 }
 
@@ -91,6 +99,8 @@ bc_status bc_definition_load(const bc_definition_request *request, bc_definition
 
     options = open_section(document, "train", err);
     BC_TRY(options.status);
+    bc_freeze_and_place(&options, &definition->network);
+    BC_TRY(options.status);
     bc_read_recipe(&options, &definition->network, &definition->recipe);
     BC_TRY(bc_options_close(&options));
     return check_classes(definition, err);
@@ -103,8 +113,8 @@ void bc_definition_free(bc_definition *definition) {
 void bc_definition_review(const bc_definition *definition, const bc_warnings *warnings) {
     const bc_network *network = &definition->network;
     const bc_layer *last = network->probabilities, *inner = &network->layers[network->layer_count - 1];
-    while (inner > network->layers && inner->weight_count == 0 && !bc_gives_probabilities(inner))
-        inner--;
+    while (inner->source_count == 1 && inner->sources[0] && inner->weight_count == 0 && !bc_gives_probabilities(inner))
+        inner = inner->sources[0];
     if (bc_classifies(&definition->recipe) && !last && bc_gives_probabilities(inner))
         bc_warn(warnings,
                 "layer '%s' gives probabilities but is not the last, so the loss will take them for logits; "

@@ -6,6 +6,7 @@
 /* The files of a run's folder. */
 #define BC_RUN_CONFIG "config.yaml"
 #define BC_RUN_WEIGHTS "model.safetensors"
+#define BC_RUN_BEST_WEIGHTS "best.safetensors"
 #define BC_RUN_METRICS "metrics.csv"
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "base/narrow.h"
 #include "graph/passes.h"
 #include "model/training_state.h"
 #include "model/weights.h"
@@ -14,7 +15,8 @@ struct bc_model {
     int step_count;
     int64_t region_bytes[BC_REGION_COUNT];
     bc_address regions[BC_REGION_COUNT];
-    float *host_weights; /* on their way to or from a file */
+    float *host_weights;     /* on their way to or from a file */
+    const bc_step *prepared; /* whose prologue the arena holds the results of */
     bool isolates;
 };
 
@@ -30,6 +32,8 @@ void bc_model_destroy(bc_model *model) {
     if (!model)
         return;
     for (int i = 0; i < model->step_count; i++) {
+        if (model->steps[i].prologue)
+            model->backend->discard(model->backend, model->steps[i].prologue);
         if (model->steps[i].executable)
             model->backend->discard(model->backend, model->steps[i].executable);
         bc_isolated_free(model->steps[i].isolated);
@@ -115,28 +119,57 @@ static bc_status prepare_weights(bc_model *model, const bc_warnings *warnings, b
     model->host_weights = bc_alloc((size_t)network->weight_floats, sizeof(float));
     if (!model->host_weights)
         return bc_fail_memory(err);
-    if (network->weights_path)
-        return bc_weights_load(network, network->weights_path, warnings, model->host_weights, err);
+    bc_mode mode = model->steps[0].kind.mode;
+    bool trains = mode != BC_EVALUATE && mode != BC_PREDICT;
     bc_weights_initialize(network, model->definition->recipe.seed, model->host_weights);
-    return BC_OK;
+    if (!network->weights_path)
+        return BC_OK;
+    return bc_weights_load(network, network->weights_path, trains, warnings, model->host_weights, err);
+}
+
+static bc_status upload_narrow_weights(bc_model *model, bc_error *err) {
+    int64_t count = bc_min(model->region_bytes[BC_IN_NARROW] / 2, model->definition->network.weight_floats);
+    if (count == 0)
+        return BC_OK;
+    uint16_t *narrow = bc_alloc((size_t)count, sizeof *narrow);
+    if (!narrow)
+        return bc_fail_memory(err);
+    bool half = model->backend->precision == BC_PRECISION_FP16;
+    for (int64_t i = 0; i < count; i++)
+        narrow[i] = half ? bc_round_to_f16(model->host_weights[i]) : bc_round_to_bf16(model->host_weights[i]);
+    bc_status status = bc_model_write(model, BC_IN_NARROW, 0, narrow, 2 * count, err);
+    bc_free(narrow);
+    return status;
 }
 
 static bc_status upload_weights(bc_model *model, bc_error *err) {
     int64_t bytes = model->region_bytes[BC_IN_WEIGHTS];
-    return bytes > 0 ? bc_model_write(model, BC_IN_WEIGHTS, 0, model->host_weights, bytes, err) : BC_OK;
+    model->prepared = NULL;
+    if (bytes > 0)
+        BC_TRY(bc_model_write(model, BC_IN_WEIGHTS, 0, model->host_weights, bytes, err));
+    return upload_narrow_weights(model, err);
+}
+
+static bc_status compile_step(bc_model *model, bc_step *step, bc_error *err) {
+    bc_backend *backend = model->backend;
+    bc_program *program = &step->program;
+    if (model->isolates)
+        return bc_isolate(program, backend, model->regions, &step->isolated, err);
+    BC_TRY(bc_compile(program, backend, model->regions, &step->executable, err));
+    if (program->prologue_count == 0)
+        return BC_OK;
+    return backend->compile(backend, program->ops, program->prologue_count, &step->prologue, err);
 }
 
 bc_status bc_model_start(bc_model *model, const bc_warnings *warnings, bc_error *err) {
     assert(model->step_count > 0);
-    bc_backend *backend = model->backend;
     BC_TRY(check_fit(model, err));
     BC_TRY(prepare_weights(model, warnings, err));
     BC_TRY(allocate_regions(model, err));
     BC_TRY(upload_weights(model, err));
     BC_TRY(bc_model_prepare_state(model, err));
     for (bc_step *step = model->steps; step < model->steps + model->step_count; step++)
-        BC_TRY(model->isolates ? bc_isolate(&step->program, backend, model->regions, &step->isolated, err)
-                               : bc_compile(&step->program, backend, model->regions, &step->executable, err));
+        BC_TRY(compile_step(model, step, err));
     return BC_OK;
 }
 
@@ -145,6 +178,9 @@ bc_status bc_model_run(bc_model *model, bc_step_kind kind, const void *batch, bc
     assert(step);
     bc_backend *backend = model->backend;
     BC_TRY(backend->feed(backend, model->regions[BC_IN_BATCH], batch, bc_batch_bytes(kind.format, kind.samples), err));
+    if (step->prologue && model->prepared != step)
+        BC_TRY(backend->run(backend, step->prologue, err));
+    model->prepared = step;
     return step->isolated ? bc_isolated_run(step->isolated, err) : backend->run(backend, step->executable, err);
 }
 
@@ -180,7 +216,7 @@ bc_status bc_model_clear(bc_model *model, bc_region region, int64_t offset, int6
 }
 
 bc_status bc_model_load(bc_model *model, const char *path, bc_error *err) {
-    BC_TRY(bc_weights_load(&model->definition->network, path, NULL, model->host_weights, err));
+    BC_TRY(bc_weights_load(&model->definition->network, path, false, NULL, model->host_weights, err));
     return upload_weights(model, err);
 }
 

@@ -6,9 +6,9 @@
 #include "model/objective.h"
 
 /* Generous: room costs nothing until it is touched. */
-enum { OPS_PER_LAYER = 16, OPS_ROUND_NETWORK = 32 };
+enum { OPS_PER_LINK = 24, OPS_ROUND_NETWORK = 32 };
 
-static void lower(const bc_definition *definition, bc_step_kind kind, bc_program *program) {
+static bc_status lower(const bc_definition *definition, bc_step_kind kind, bc_program *program, bc_error *err) {
     bc_tensor *targets = NULL;
     if (kind.mode != BC_PREDICT)
         targets = bc_persistent(program, BC_IN_BATCH, bc_batch_target_offset(kind.format, kind.samples),
@@ -26,10 +26,13 @@ static void lower(const bc_definition *definition, bc_step_kind kind, bc_program
         bc_persistent(program, BC_IN_BATCH, 0, kind.format.input_type, kind.samples * kind.format.input_count);
     bool logits = kind.mode != BC_PREDICT && bc_classifies(&definition->recipe);
     bc_tensor *outputs = bc_lower_network(&definition->network, &lowering, x, logits);
+    if (!outputs)
+        return bc_fail_memory(err);
     if (kind.mode == BC_PREDICT)
         program->result = outputs;
     else
         bc_lower_objective(definition, &lowering, outputs);
+    return BC_OK;
 }
 
 bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_step_kind kind, bc_step *step,
@@ -45,10 +48,12 @@ bc_status bc_step_plan(const bc_definition *definition, bc_backend *backend, bc_
                           largest->name, kind.samples, bc_count_text(BC_MAX_ELEMENTS).text, limit);
 
     bc_program *program = &step->program;
-    BC_TRY(bc_program_init(program, network->layer_count * OPS_PER_LAYER + OPS_ROUND_NETWORK, err));
+    BC_TRY(bc_program_init(program, bc_network_links(network) * OPS_PER_LINK + OPS_ROUND_NETWORK, err));
     program->activations = bc_activation_type(backend->precision);
-    lower(definition, kind, program);
+    BC_TRY(lower(definition, kind, program, err));
     BC_TRY(bc_fuse(program, backend, err));
+    BC_TRY(bc_use_masks(program, backend, err));
+    bc_hoist_constants(program);
     BC_TRY(bc_bind(program, backend, &step->launches, err));
     BC_TRY(bc_plan_memory(program, &step->region_bytes[BC_IN_ARENA], err));
     for (const bc_tensor *tensor = program->tensors; tensor < program->tensors + program->tensor_count; tensor++) {

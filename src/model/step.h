@@ -17,7 +17,7 @@ typedef struct {
     bc_program program;
     int launches;
     int64_t region_bytes[BC_REGION_COUNT]; /* how much of each region it needs */
-    void *executable;                      /* once the model has started */
+    void *prologue, *executable;           /* once the model has started; the first only if there is one */
     bc_isolated *isolated;                 /* in its place, under the checking memory plan */
 } bc_step;
 

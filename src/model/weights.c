@@ -1,5 +1,7 @@
 #include "model/weights.h"
 
+#include <string.h>
+
 #include "formats/safetensors.h"
 
 void bc_weights_initialize(const bc_network *network, uint64_t seed, float *values) {
@@ -7,8 +9,11 @@ void bc_weights_initialize(const bc_network *network, uint64_t seed, float *valu
         bc_random_key key = bc_layer_key(layer, seed, BC_RANDOM_WEIGHTS);
         for (int k = 0; k < layer->weight_count; k++) {
             const bc_weight *weight = &layer->weights[k];
-            bc_initialize(&weight->initializer, bc_random_split(key, (uint32_t)k), weight->shape,
-                          values + weight->offset);
+            if (weight->given)
+                memcpy(values + weight->offset, weight->given, (size_t)bc_shape_count(weight->shape) * sizeof(float));
+            else if (!network->weights_path || layer->fresh)
+                bc_initialize(&weight->initializer, bc_random_split(key, (uint32_t)k), weight->shape,
+                              values + weight->offset);
         }
     }
 }
@@ -23,10 +28,14 @@ const bc_layer *bc_weights_find_broken(const bc_network *network, const float *v
 }
 
 /* PyTorch keeps the input channels second, where we keep them last: OIHW against OHWI. */
-static bc_shape file_shape(bc_shape ours) {
-    bc_shape theirs = ours;
+static bc_shape file_shape(const bc_weight *weight) {
+    bc_shape ours = weight->shape, theirs = ours;
     for (int i = 1; i < ours.rank; i++)
         theirs.dims[i] = i == 1 ? bc_shape_last(ours) : ours.dims[i - 1];
+    if (weight->depthwise) { /* the same order of values */
+        theirs.dims[0] = theirs.dims[1];
+        theirs.dims[1] = 1;
+    }
     return theirs;
 }
 
@@ -71,25 +80,26 @@ static bc_status load_weight(weight_file *source, const bc_layer *layer, const b
     if (!name)
         return bc_fail_memory(err);
     int index = bc_safetensors_find(source->file, name);
-    if (index < 0 && weight > layer->weights)
+    if (index < 0 && weight > layer->weights && weight->role == BC_LEARNT)
         return bc_fail(err, BC_ERR_INPUT,
                        "%s: it has no tensor '%s'; if the layer was trained without a bias, give it `use_bias: false`",
                        source->path, name);
     if (index < 0) {
         bc_error_set(err, BC_ERR_INPUT,
-                     "%s: it has no tensor '%s' for layer '%s'; give the layer the `name` that the file uses, or load "
-                     "this model's own weights. Not yet used: ",
+                     "%s: it has no tensor '%s' for layer '%s'; give the layer the `name` that the file uses, or, if "
+                     "it is new, list it in model.fresh. Not yet used: ",
                      source->path, name, layer->name);
         if (list_unused(source, err) == 0)
             bc_error_append(err, "nothing");
         return BC_ERR_INPUT;
     }
-    bc_shape found = bc_safetensors_shape(source->file, index), wanted = file_shape(weight->shape);
+    bc_shape found = bc_safetensors_shape(source->file, index), wanted = file_shape(weight);
     if (!bc_shape_equal(found, wanted))
-        return bc_fail(err, BC_ERR_INPUT,
-                       "%s: '%s' has the shape %s, but layer '%s' needs %s (outputs first, as in PyTorch); make the "
-                       "layer's sizes those that the weights were trained with",
-                       source->path, name, bc_shape_text(found).text, layer->name, bc_shape_text(wanted).text);
+        return bc_fail(
+            err, BC_ERR_INPUT,
+            "%s: '%s' has the shape %s, but layer '%s' needs %s (outputs first, as in PyTorch); make the "
+            "layer's sizes those that the weights were trained with, or list it in model.fresh to train it anew",
+            source->path, name, bc_shape_text(found).text, layer->name, bc_shape_text(wanted).text);
     source->used[index] = true;
     float *stored = bc_alloc((size_t)bc_shape_count(wanted), sizeof *stored);
     bc_status status = stored ? bc_safetensors_read(source->file, index, stored, err) : bc_fail_memory(err);
@@ -99,14 +109,35 @@ static bc_status load_weight(weight_file *source, const bc_layer *layer, const b
     return status;
 }
 
-static bc_status load_all(weight_file *source, const bc_network *network, const bc_warnings *warnings, float *values,
-                          bc_error *err) {
+/* Whether the file has all of the layer's weights in their shapes. What it has of them counts as used. */
+static bool holds_layer(weight_file *source, const bc_layer *layer) {
+    bool holds = true;
+    for (const bc_weight *weight = layer->weights; weight < layer->weights + layer->weight_count; weight++) {
+        const char *name = tensor_name(&source->pool, layer, weight);
+        int index = name ? bc_safetensors_find(source->file, name) : -1;
+        if (index >= 0)
+            source->used[index] = true;
+        holds &= weight->role == BC_GIVEN ||
+                 (index >= 0 && bc_shape_equal(bc_safetensors_shape(source->file, index), file_shape(weight)));
+    }
+    return holds;
+}
+
+static bc_status load_all(weight_file *source, const bc_network *network, bool to_train, const bc_warnings *warnings,
+                          float *values, bc_error *err) {
     source->used = bc_pool_alloc(&source->pool, (size_t)bc_safetensors_count(source->file), sizeof(bool));
     if (!source->used)
         return bc_fail_memory(err);
-    for (const bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++)
-        for (int k = 0; k < layer->weight_count; k++)
-            BC_TRY(load_weight(source, layer, &layer->weights[k], values, err));
+    for (const bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
+        bool skipped = layer->fresh && (!holds_layer(source, layer) || to_train);
+        if (skipped && !to_train)
+            bc_warn(warnings,
+                    "%s does not fit layer '%s', which is untrained; give the folder of the run that trained it",
+                    source->path, layer->name);
+        for (int k = 0; !skipped && k < layer->weight_count; k++)
+            if (layer->weights[k].role != BC_GIVEN)
+                BC_TRY(load_weight(source, layer, &layer->weights[k], values, err));
+    }
     const bc_layer *broken = bc_weights_find_broken(network, values);
     if (broken)
         return bc_fail(err, BC_ERR_INPUT, "%s: the weights of layer '%s' hold NaN or infinity; use an earlier file",
@@ -117,11 +148,11 @@ static bc_status load_all(weight_file *source, const bc_network *network, const 
     return BC_OK;
 }
 
-bc_status bc_weights_load(const bc_network *network, const char *path, const bc_warnings *warnings, float *values,
-                          bc_error *err) {
+bc_status bc_weights_load(const bc_network *network, const char *path, bool to_train, const bc_warnings *warnings,
+                          float *values, bc_error *err) {
     weight_file source = {.path = path};
     BC_TRY(bc_safetensors_open(path, &source.file, err));
-    bc_status status = load_all(&source, network, warnings, values, err);
+    bc_status status = load_all(&source, network, to_train, warnings, values, err);
     bc_safetensors_close(source.file);
     bc_pool_free(&source.pool);
     return status;
@@ -136,12 +167,14 @@ static bc_status save_all(bc_pool *pool, const bc_network *network, const float 
     int count = 0;
     for (const bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
         for (const bc_weight *weight = layer->weights; weight < layer->weights + layer->weight_count; weight++) {
+            if (weight->role == BC_GIVEN)
+                continue;
             const char *name = tensor_name(pool, layer, weight);
             float *stored = bc_pool_alloc(pool, (size_t)bc_shape_count(weight->shape), sizeof *stored);
             if (!name || !stored)
                 return bc_fail_memory(err);
             convert_layout(weight->shape, true, values + weight->offset, stored);
-            tensors[count++] = (bc_named_tensor){name, file_shape(weight->shape), stored};
+            tensors[count++] = (bc_named_tensor){name, file_shape(weight), stored};
         }
     }
     return bc_safetensors_write(path, tensors, count, err);

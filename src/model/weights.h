@@ -4,10 +4,13 @@
 
 #include "layers/network.h"
 
-/* `values` must start zeroed: the gaps between tensors are never written. */
+/* `values` must start zeroed: the gaps between tensors are never written. What a file will fill is not drawn. */
 void bc_weights_initialize(const bc_network *network, uint64_t seed, float *values);
-bc_status bc_weights_load(const bc_network *network, const char *path, const bc_warnings *warnings, float *values,
-                          bc_error *err);
+
+/* Leaves alone what is BC_GIVEN, and the `fresh` layers: all of them if it loads `to_train`, and otherwise those that
+ * the file does not fit. */
+bc_status bc_weights_load(const bc_network *network, const char *path, bool to_train, const bc_warnings *warnings,
+                          float *values, bc_error *err);
 bc_status bc_weights_save(const bc_network *network, const float *values, const char *path, bc_error *err);
 
 /* The first layer with a NaN or an infinity among its weights, or NULL. */

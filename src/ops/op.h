@@ -109,7 +109,8 @@ enum {
 /* What can be fused into an op, in the order in which it happens to the first output.
  * A mask is u8, with bit i % 8 of byte i / 8 set where element i is positive, and any bits to spare clear. */
 typedef enum {
-    BC_FUSED_ADDEND = 1,     /* in[BC_ADDEND_INPUT], of the output's size and type, is added */
+    BC_FUSED_ADDEND =
+        1, /* in[BC_ADDEND_INPUT], of the output's size and type, is added; it may be out[0]'s very bytes */
     BC_FUSED_ACTIVATE = 2,   /* see bc_epilogue */
     BC_FUSED_DERIVATIVE = 4, /* likewise */
     BC_FUSED_READS_MASK = 8, /* ReLU's derivative, in an epilogue or as an op, is taken from a mask */

@@ -50,7 +50,7 @@ static outcome train(const bc_definition *original, bc_backend *backend, const f
         assert_ok(bc_model_run(model, kind, batch, &err), &err);
     assert_ok(bc_model_read_totals(model, &result.totals, &err), &err);
     assert_ok(bc_model_save(model, path, &err), &err);
-    assert_ok(bc_weights_load(network, path, NULL, result.weights, &err), &err);
+    assert_ok(bc_weights_load(network, path, false, NULL, result.weights, &err), &err);
     bc_model_destroy(model);
     return result;
 }

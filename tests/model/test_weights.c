@@ -123,7 +123,7 @@ static void files_hold_the_layout_of_pytorch(void **state) {
 
     char warning[512] = "";
     bc_warnings warnings = {remember_warning, warning};
-    assert_ok(bc_weights_load(&definition.network, path, &warnings, values, &err), &err);
+    assert_ok(bc_weights_load(&definition.network, path, false, &warnings, values, &err), &err);
     const float channels_last[] = {0, 2, 4, 1, 3, 5, 6, 8, 10, 7, 9, 11};
     assert_memory_equal(values, channels_last, sizeof channels_last);
     assert_memory_equal(values + 64, bias, sizeof bias);
@@ -138,11 +138,11 @@ static void files_hold_the_layout_of_pytorch(void **state) {
     bc_definition_free(&definition);
 
     bc_load_model("[4, 4, 3]", "conv2d: {filters: 2, kernel_size: [2, 1], name: c}", "", &definition);
-    assert_fails(bc_weights_load(&definition.network, path, NULL, values, &err), &err, BC_ERR_INPUT,
+    assert_fails(bc_weights_load(&definition.network, path, false, NULL, values, &err), &err, BC_ERR_INPUT,
                  "[2, 3, 1, 2], but layer 'c' needs [2, 3, 2, 1]");
     bc_definition_free(&definition);
     bc_load_model("[4, 4, 3]", "conv2d: {filters: 2, kernel_size: [1, 2]}", "", &definition);
-    assert_fails(bc_weights_load(&definition.network, path, NULL, values, &err), &err, BC_ERR_INPUT,
+    assert_fails(bc_weights_load(&definition.network, path, false, NULL, values, &err), &err, BC_ERR_INPUT,
                  "no tensor 'conv2d.weight'");
     bc_definition_free(&definition);
 }

@@ -150,8 +150,9 @@ typedef struct {
     void *out[BC_MAX_OUTPUTS];
 } outcome;
 
-/* Runs `op` once from what the mirrors hold, and leaves them as they are. */
-static outcome run_op(bc_rig *rig, bc_backend *backend, const bc_op *op, bool in_place) {
+/* Runs `op` once from what the mirrors hold, and leaves them as they are. Its output starts as `overwritten`, if given.
+ */
+static outcome run_op(bc_rig *rig, bc_backend *backend, const bc_op *op, bc_tensor *overwritten) {
     for (int i = 0; i < BC_MAX_INPUTS; i++)
         if (op->in[i])
             upload(rig, op->in[i], bc_rig_bytes(rig, op->in[i]));
@@ -160,9 +161,9 @@ static outcome run_op(bc_rig *rig, bc_backend *backend, const bc_op *op, bool in
             upload(rig, op->out[i], is_updated(op, i) ? bc_rig_bytes(rig, op->out[i]) : NULL);
     if (op->workspace)
         upload(rig, op->workspace, NULL);
-    if (in_place) {
-        upload(rig, op->out[0], bc_rig_bytes(rig, op->in[0]));
-        op->in[0]->address = op->out[0]->address;
+    if (overwritten) {
+        upload(rig, op->out[0], bc_rig_bytes(rig, overwritten));
+        overwritten->address = op->out[0]->address;
     }
 
     bc_error err;
@@ -263,14 +264,17 @@ static void expect_values(bc_rig *rig, const bc_op *op, int output) {
 static void check_op(bc_rig *rig, const bc_op *op) {
     bc_reference reference = reference_for(rig, op);
     bc_compute_reference(&reference);
-    outcome result = run_op(rig, rig->target->backend, op, false);
+    outcome result = run_op(rig, rig->target->backend, op, NULL);
     for (int i = 0; i < BC_MAX_PEERS; i++) {
         bc_backend *peer = rig->target->peers[i];
         if (peer)
-            expect_same_bits(rig, op, result, run_op(rig, peer, op, false), peer->description);
+            expect_same_bits(rig, op, result, run_op(rig, peer, op, NULL), peer->description);
     }
     if (op->kind->in_place && op->in[0]->type == op->out[0]->type)
-        expect_same_bits(rig, op, result, run_op(rig, rig->target->backend, op, true), "in place");
+        expect_same_bits(rig, op, result, run_op(rig, rig->target->backend, op, op->in[0]), "in place");
+    bc_tensor *addend = op->in[BC_ADDEND_INPUT];
+    if (addend && addend != op->in[0])
+        expect_same_bits(rig, op, result, run_op(rig, rig->target->backend, op, addend), "over its addend");
     for (int i = 0; i < BC_MAX_OUTPUTS; i++) {
         if (!op->out[i])
             continue;

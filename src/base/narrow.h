@@ -1,0 +1,32 @@
+/* Rounding floats to the 16-bit formats: to nearest, and to even on a tie, as a card does. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#include "base/portable.h"
+
+static inline uint32_t bc_bits_of_float(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline uint32_t bc_shift_to_nearest(uint32_t bits, int shift) {
+    return (bits + (1u << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
+}
+
+static inline uint16_t bc_round_to_bf16(float value) {
+    return isnan(value) ? 0x7fff : (uint16_t)bc_shift_to_nearest(bc_bits_of_float(value), 16);
+}
+
+static inline uint16_t bc_round_to_f16(float value) {
+    enum { EXPONENT_GAP = 127 - 15, INFINITE = 0x7c00 };
+    uint32_t sign = bc_bits_of_float(value) >> 16 & 0x8000;
+    float size = fabsf(value);
+    if (!(size < 0x1p16f))
+        return isnan(value) ? 0x7fff : (uint16_t)(sign | INFINITE);
+    if (size < 0x1p-14f) /* subnormal: a count of the smallest step */
+        return (uint16_t)(sign | (uint32_t)rintf(size * 0x1p24f));
+    return (uint16_t)(sign | bc_shift_to_nearest(bc_bits_of_float(size) - (EXPONENT_GAP << 23), 13));
+}
