@@ -10,7 +10,7 @@ static const struct {
 } mistakes[] = {
     {MODEL "    - conv2d: {filtres: 4, kernel_size: 3}\n", NULL, "c.yaml:4:16: layer 'conv2d'", "mean 'filters'?"},
     {MODEL "    - conv2d: {kernel_size: 3}\n", NULL, "c.yaml:4:7: layer 'conv2d'", "'filters' is missing"},
-    {MODEL "    - dense: {units: 2, colour: red}\n", NULL, "c.yaml:4:25", "keys here are name, units, activation"},
+    {MODEL "    - dense: {units: 2, colour: red}\n", NULL, "c.yaml:4:25", "keys here are name, inputs, units"},
     {MODEL "    - flaten\n", NULL, "c.yaml:4:7", "did you mean 'flatten'?"},
     {MODEL "    - conv1d: {filters: 2}\n", NULL, "c.yaml:4:7", "'conv1d' is not implemented"},
     {MODEL "    - dense:\n      units: 3\n", NULL, "c.yaml:5:7", "`dense: {units: ...}`"},
