@@ -1,5 +1,5 @@
 /* Max and average pooling, and their gradients. A thread works on WIDTH neighbouring channels of one pixel. */
-#include "destination.cuh"
+#include "elements.cuh"
 #include "families/pooling.h"
 #include "reduce.cuh"
 
@@ -49,7 +49,7 @@ template <int CHANNELS> struct Maximum {
     }
 
     BC_DEVICE void store(const bc_pool_args &args, uint32_t index, Position) const {
-        store_pack(global(args.result.to) + index, best);
+        AnyDestination{args.result}.finish<FUSES_NOTHING>(index, whole<WIDTH>(), best);
         if (!args.winners)
             return;
         if (args.wide_winners)
@@ -69,8 +69,8 @@ template <int CHANNELS> struct Maximum {
         return dy;
     }
 
-    static BC_DEVICE Pack<float, WIDTH> share(const bc_pool_args &args, uint32_t index, int32_t, int32_t, int32_t tap) {
-        Pack<float, WIDTH> dy = load_pack<WIDTH>(global(args.from) + index);
+    static BC_DEVICE Pack<float, WIDTH> share(const bc_pool_args &args, const Pack<float, WIDTH> &dy, uint32_t index,
+                                              int32_t, int32_t, int32_t tap) {
         if (args.wide_winners)
             return where_won(dy, load_pack<WIDTH>(global<int32_t>(args.winners) + index), tap);
         return where_won(dy, load_pack<WIDTH>(global<uint8_t>(args.winners) + index), tap);
@@ -83,9 +83,7 @@ template <int CHANNELS> struct Average {
     Pack<float, WIDTH> sum;
 
     BC_DEVICE void take(Pack<float, WIDTH> pixel, int32_t) {
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            sum.at[i] += pixel.at[i];
+        add_to(sum, pixel);
     }
 
     BC_DEVICE void absorb(const Average &later) {
@@ -100,16 +98,18 @@ template <int CHANNELS> struct Average {
     }
 
     BC_DEVICE void store(const bc_pool_args &args, uint32_t index, Position at) const {
-        store_pack(global(args.result.to) + index, divided(sum, bc_average_divisor(&args.pooling, at.y, at.x)));
+        Pack<float, WIDTH> mean = divided(sum, bc_average_divisor(&args.pooling, at.y, at.x));
+        AnyDestination{args.result}.finish<FUSES_NOTHING>(index, whole<WIDTH>(), mean);
     }
 
-    static BC_DEVICE Pack<float, WIDTH> share(const bc_pool_args &args, uint32_t index, int32_t y, int32_t x, int32_t) {
-        return divided(load_pack<WIDTH>(global(args.from) + index), bc_average_divisor(&args.pooling, y, x));
+    static BC_DEVICE Pack<float, WIDTH> share(const bc_pool_args &args, const Pack<float, WIDTH> &dy, uint32_t,
+                                              int32_t y, int32_t x, int32_t) {
+        return divided(dy, bc_average_divisor(&args.pooling, y, x));
     }
 };
 
 /* Takes one slice of the real pixels in a window, in reading order. */
-template <class Kind>
+template <class T, class Kind>
 BC_DEVICE void scan_window(const bc_pool_args &args, Position at, const Sharers &sharers, Kind &result) {
     const bc_window &w = args.pooling.window;
     int32_t top = at.y * w.stride_h - w.pad_top, left = at.x * w.stride_w - w.pad_left;
@@ -124,8 +124,8 @@ BC_DEVICE void scan_window(const bc_pool_args &args, Position at, const Sharers 
 
 #pragma unroll 4
     for (uint32_t i = 0; i < pixels; i++) {
-        const float *pixel = global(args.from) + (((at.n * w.h + y) * w.w + x) * w.c + at.channel);
-        result.take(load_pack<Kind::WIDTH>(pixel), (y - top) * w.size_w + (x - left));
+        uint32_t pixel = ((at.n * w.h + y) * w.w + x) * w.c + at.channel;
+        result.take(load_floats<T, Kind::WIDTH>(args.from, pixel), (y - top) * w.size_w + (x - left));
         if (++x == first_x + width) {
             x = first_x;
             y++;
@@ -144,7 +144,8 @@ template <class Kind> BC_DEVICE void pool(const bc_pool_args &args) {
     bool real = sharers.result < args.count;
     Kind result = {};
     if (real)
-        scan_window(args, at, sharers, result);
+        with_float_type<Kind::WIDTH>(args.result.type,
+                                     [&](auto type) { scan_window<decltype(type)>(args, at, sharers, result); });
     sharers.reduce(result, [](Kind &earlier, const Kind &later) { earlier.absorb(later); });
     if (real && sharers.slice == 0)
         result.store(args, sharers.result * Kind::WIDTH, at);
@@ -161,7 +162,7 @@ struct Reach {
 };
 
 /* Math:    dx[pixel][c] = sum, over the windows that hold the pixel, of its share of dy[window][c],
- *          times the derivative of the activation that made x.
+ *          and then the epilogue.
  * Mapping: a thread owns WIDTH channels of one input pixel and gathers, so no two threads add to one place.
  * Limit:   memory bandwidth, mostly the writing of dx.
  * Needs:   channels a multiple of WIDTH. */
@@ -174,6 +175,7 @@ template <class Kind> BC_DEVICE void pool_gradient(const bc_pool_args &args) {
     int32_t padded_y = at.y + w.pad_top, padded_x = at.x + w.pad_left;
     Reach down(padded_y, w.size_h, args.stride_h, w.out_h), across(padded_x, w.size_w, args.stride_w, w.out_w);
 
+    AnyDestination result = {args.result};
     Pack<float, WIDTH> sum = {};
 #pragma unroll 1
     for (int32_t y = down.first; y <= down.last; y++)
@@ -181,14 +183,10 @@ template <class Kind> BC_DEVICE void pool_gradient(const bc_pool_args &args) {
         for (int32_t x = across.first; x <= across.last; x++) {
             uint32_t output = ((at.n * w.out_h + y) * w.out_w + x) * w.c + at.channel;
             int32_t tap = (padded_y - y * w.stride_h) * w.size_w + (padded_x - x * w.stride_w);
-            Pack<float, WIDTH> share = Kind::share(args, output, y, x, tap);
-#pragma unroll
-            for (int i = 0; i < WIDTH; i++)
-                sum.at[i] += share.at[i];
+            Pack<float, WIDTH> dy = result.load_alike(args.from, output, whole<WIDTH>());
+            add_to(sum, Kind::share(args, dy, output, y, x, tap));
         }
-
-    uint32_t index = thread_in_grid() * WIDTH;
-    Destination<>{args.result}.finish<FUSES_DERIVATIVE>(index, Span<WIDTH>{WIDTH, true}, sum);
+    result.finish<FUSES_DERIVATIVE>(thread_in_grid() * WIDTH, whole<WIDTH>(), sum);
 }
 
 BC_POOLING_KERNELS(BC_DEFINE_KERNEL)

@@ -19,12 +19,16 @@ typedef struct {
 #define BC_POOLING_KERNELS(X) \
     X(pooling, max_pool_by1,              bc_pool_args, pool<Maximum<1>>) \
     X(pooling, max_pool_by4,              bc_pool_args, pool<Maximum<4>>) \
+    X(pooling, max_pool_by8,              bc_pool_args, pool<Maximum<8>>) \
     X(pooling, average_pool_by1,          bc_pool_args, pool<Average<1>>) \
     X(pooling, average_pool_by4,          bc_pool_args, pool<Average<4>>) \
+    X(pooling, average_pool_by8,          bc_pool_args, pool<Average<8>>) \
     X(pooling, max_pool_gradient_by1,     bc_pool_args, pool_gradient<Maximum<1>>) \
     X(pooling, max_pool_gradient_by4,     bc_pool_args, pool_gradient<Maximum<4>>) \
+    X(pooling, max_pool_gradient_by8,     bc_pool_args, pool_gradient<Maximum<8>>) \
     X(pooling, average_pool_gradient_by1, bc_pool_args, pool_gradient<Average<1>>) \
-    X(pooling, average_pool_gradient_by4, bc_pool_args, pool_gradient<Average<4>>)
+    X(pooling, average_pool_gradient_by4, bc_pool_args, pool_gradient<Average<4>>) \
+    X(pooling, average_pool_gradient_by8, bc_pool_args, pool_gradient<Average<8>>)
 /* clang-format on */
 
 #define BC_POOLING_ARGUMENTS bc_pool_args pool;

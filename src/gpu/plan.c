@@ -1,5 +1,7 @@
 #include "gpu/plan.h"
 
+#include "gpu/destination.h"
+
 enum { BUSY_THREADS_PER_SM = 1024 };
 
 bc_launch *bc_gpu_add_launch(bc_gpu_plan *plan, bc_kernel_id kernel, int64_t blocks) {
@@ -15,6 +17,23 @@ uint32_t bc_gpu_sharers(bc_gpu_target target, int64_t results, int64_t terms) {
     while (results * sharers < target.sm_count * BUSY_THREADS_PER_SM && terms >= 16 * sharers && 2 * sharers <= most)
         sharers *= 2;
     return (uint32_t)sharers;
+}
+
+void bc_gpu_add_splits(bc_gpu_target target, const bc_op *op, int64_t splits, int64_t tail_count, bc_gpu_plan *plan) {
+    int64_t count = op->out[0]->count, stride = count + tail_count;
+    uint32_t sharers = bc_gpu_sharers(target, stride, splits);
+    plan->workspace_bytes = splits * stride * (int64_t)sizeof(float);
+    bc_gpu_add_launch(plan, BC_KERNEL_add_splits, bc_gpu_blocks(stride * sharers, 1))->args.splits = (bc_splits_args){
+        .splits = bc_address_of(op->workspace),
+        .tail = bc_address_of(op->out[1]),
+        .sum = bc_destination_of(op),
+        .split_count = (uint32_t)splits,
+        .split_stride = (uint32_t)stride,
+        .count = (uint32_t)count,
+        .tail_count = (uint32_t)tail_count,
+        .columns = bc_divisor_of(1),
+        .sharers = sharers,
+    };
 }
 
 static bool axis_fits(int64_t extent, int64_t outputs, int64_t size, int64_t stride, int64_t dilation, int64_t pad) {

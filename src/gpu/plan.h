@@ -58,6 +58,10 @@ bc_launch *bc_gpu_add_launch(bc_gpu_plan *plan, bc_kernel_id kernel, int64_t blo
 /* How many threads should share each of `results` sums of `terms` terms. */
 uint32_t bc_gpu_sharers(bc_gpu_target target, int64_t results, int64_t terms);
 
+/* Reserves the workspace for `splits` partial results, each of the op's first output and then `tail_count` floats of
+ * its second, and adds the launch that sums them. */
+void bc_gpu_add_splits(bc_gpu_target target, const bc_op *op, int64_t splits, int64_t tail_count, bc_gpu_plan *plan);
+
 /* For a kernel whose threads own `width` elements each. */
 static inline int64_t bc_gpu_blocks(int64_t elements, int64_t width) {
     return bc_ceil_div(elements, width * BC_BLOCK_THREADS);

@@ -1,26 +1,30 @@
 /* Plans for the ops that touch each element once. */
 #include "gpu/destination.h"
+#include "gpu/widths.h"
 
 static void plan_activation(const bc_op *op, bc_gpu_plan *plan) {
-    bc_epilogue_kind kind = op->kind->id == BC_OP_ACTIVATION ? BC_EPILOGUE_ACTIVATE : BC_EPILOGUE_DERIVATIVE;
     int64_t count = op->out[0]->count;
-    bc_gpu_add_launch(plan, BC_KERNEL_activation, bc_gpu_blocks(count, 4))->args.activation = (bc_activation_args){
+    int width = bc_full_width(op->out[0]->type);
+    bc_launch *launch = bc_gpu_add_launch(plan, BC_FULL_WIDTH_KERNEL(activation, width), bc_gpu_blocks(count, width));
+    launch->args.activation = (bc_activation_args){
         .from = op->in[0]->address,
-        .result = {.to = op->out[0]->address,
-                   .saved = bc_address_of(op->in[1]),
-                   .type = op->out[0]->type,
-                   .epilogue = {kind, op->as.activation}},
+        .new_mask = bc_address_of(op->out[BC_MASK_OUTPUT]),
+        .result = bc_destination_of(op),
         .count = (uint32_t)count,
     };
+    launch->args.activation.result.epilogue = (bc_epilogue){
+        op->kind->id == BC_OP_ACTIVATION ? BC_EPILOGUE_ACTIVATE : BC_EPILOGUE_DERIVATIVE, op->as.activation};
 }
 
 static void plan_rescale(const bc_op *op, bc_gpu_plan *plan) {
     int64_t count = op->out[0]->count;
-    bc_gpu_add_launch(plan, BC_KERNEL_rescale, bc_gpu_blocks(count, 4))->args.rescale = (bc_rescale_args){
+    int width = bc_full_width(op->in[0]->type == BC_F32 ? BC_F32 : op->out[0]->type);
+    bc_launch *launch = bc_gpu_add_launch(plan, BC_FULL_WIDTH_KERNEL(rescale, width), bc_gpu_blocks(count, width));
+    launch->args.rescale = (bc_rescale_args){
         .from = op->in[0]->address,
-        .to = op->out[0]->address,
+        .result = bc_destination_of(op),
         .count = (uint32_t)count,
-        .from_bytes = op->in[0]->type == BC_U8,
+        .from_type = op->in[0]->type,
         .scale = op->as.rescale.scale,
         .offset = op->as.rescale.offset,
     };
@@ -28,10 +32,12 @@ static void plan_rescale(const bc_op *op, bc_gpu_plan *plan) {
 
 static void plan_dropout(const bc_op *op, bc_gpu_plan *plan) {
     int64_t count = op->out[0]->count;
-    bc_gpu_add_launch(plan, BC_KERNEL_dropout, bc_gpu_blocks(count, 4))->args.dropout = (bc_dropout_args){
+    int width = bc_full_width(op->out[0]->type);
+    bc_launch *launch = bc_gpu_add_launch(plan, BC_FULL_WIDTH_KERNEL(dropout, width), bc_gpu_blocks(count, width));
+    launch->args.dropout = (bc_dropout_args){
         .from = op->in[0]->address,
-        .to = op->out[0]->address,
         .state = op->in[1]->address,
+        .result = bc_destination_of(op),
         .dropout = op->as.dropout,
         .count = (uint32_t)count,
         .sample_count = bc_divisor_of(op->as.dropout.sample_count),
@@ -46,6 +52,7 @@ static void plan_transpose(const bc_op *op, bc_gpu_plan *plan) {
     launch->args.transpose = (bc_transpose_args){
         .from = op->in[0]->address,
         .to = op->out[0]->address,
+        .type = op->out[0]->type,
         .rows = (uint32_t)m.rows,
         .columns = (uint32_t)m.columns,
         .row_tiles = bc_divisor_of(row_tiles),
@@ -75,4 +82,17 @@ static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
     return BC_OK;
 }
 
-const bc_gpu_planner bc_gpu_pointwise = {.plan = plan_op};
+static unsigned fusions(const bc_op *op) {
+    switch (op->kind->id) {
+    case BC_OP_ACTIVATION:
+        return BC_FUSED_WRITES_MASK;
+    case BC_OP_ACTIVATION_GRADIENT:
+        return BC_FUSED_READS_MASK;
+    case BC_OP_RESCALE:
+        return BC_FUSED_CAST;
+    default:
+        return 0;
+    }
+}
+
+const bc_gpu_planner bc_gpu_pointwise = {plan_op, fusions};

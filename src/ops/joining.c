@@ -37,6 +37,10 @@ static int64_t sum_flops(const bc_op *op) {
 
 static const bc_op_kind sum_kind = {.id = BC_OP_SUM, .family = BC_JOINING_OPS, .name = "sum", .flops = sum_flops};
 
+void bc_emit_sum(bc_program *program, bc_spread spread, bc_tensor *x, bc_tensor *sums) {
+    bc_emit(program, (bc_op){.kind = &sum_kind, .as.joining.spread = spread, .in = {x}, .out = {sums}});
+}
+
 /* Gathers the gradient of a tensor that `op` repeated. `factor` is what the copies were multiplied by, or NULL. */
 static void gather_gradient(bc_program *program, const bc_op *op, bc_tensor *repeated, bc_tensor *factor) {
     bc_op sum = {.kind = &sum_kind, .as = op->as, .in = {op->out[0]->gradient, factor}};

@@ -1,76 +1,22 @@
-/* Ops that treat each element alone, and the epilogues. These are plain loops, which the compiler vectorizes.
+/* Ops that treat each element alone. These are plain loops, which the compiler vectorizes.
  * An output may be the very same floats as an input. */
 #pragma once
 
-#include "cpu/kernels.h"
-#include "cpu/vectorized/vector.h"
-
-/* y = f(x), or y = x f'(saved) where there is a `saved`. */
-BC_INLINE void map_as(bc_activation_kind kind, bc_activation f, const float *x, const float *saved, float *y,
-                      int64_t count) {
-    f.kind = (int32_t)kind;
-    if (saved) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            y[i] = x[i] * bc_derivative(f, saved[i]);
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            y[i] = bc_activate(f, x[i]);
-    }
-}
-
-/* Each case names its kind as a constant, which takes the formulas' own switch out of the loop. */
-static void map_activation(bc_activation f, const float *x, const float *saved, float *y, int64_t count) {
-    switch ((bc_activation_kind)f.kind) {
-    case BC_LINEAR:
-        map_as(BC_LINEAR, f, x, saved, y, count);
-        break;
-    case BC_RELU:
-        map_as(BC_RELU, f, x, saved, y, count);
-        break;
-    case BC_RECTIFIER:
-        map_as(BC_RECTIFIER, f, x, saved, y, count);
-        break;
-    case BC_ELU:
-        map_as(BC_ELU, f, x, saved, y, count);
-        break;
-    case BC_GELU:
-        map_as(BC_GELU, f, x, saved, y, count);
-        break;
-    case BC_SILU:
-        map_as(BC_SILU, f, x, saved, y, count);
-        break;
-    case BC_HARD_SWISH:
-        map_as(BC_HARD_SWISH, f, x, saved, y, count);
-        break;
-    case BC_HARD_SIGMOID:
-        map_as(BC_HARD_SIGMOID, f, x, saved, y, count);
-        break;
-    case BC_SIGMOID:
-        map_as(BC_SIGMOID, f, x, saved, y, count);
-        break;
-    case BC_TANH:
-        map_as(BC_TANH, f, x, saved, y, count);
-        break;
-    }
-}
-
-/* On `count` results from `first` on, which have just been stored and are still in the cache. */
-BC_INLINE void apply_epilogue(const bc_epilogue *epilogue, float *results, const float *saved, int64_t first,
-                              int64_t count) {
-    if (epilogue->kind != BC_EPILOGUE_NONE)
-        map_activation(epilogue->activation, results + first, saved ? saved + first : NULL, results + first, count);
-}
+#include "cpu/vectorized/fused.h"
 
 /* Forwards and backwards. */
+static void activate_run(const bc_op *op, float *results, int64_t first, int64_t count) {
+    const float *x = bc_host_data(op->in[0]);
+    const bc_tensor *saved = op->in[1];
+    if (saved && saved->type == BC_U8)
+        scale_run_by_mask(x, bc_host_data(saved), bc_host_data(op->out[0]), first, count);
+    else
+        map_activation(op->as.activation, x + first, saved ? (const float *)bc_host_data(saved) + first : NULL, results,
+                       count);
+}
+
 static void run_activation(const bc_cpu_task *task) {
-    const bc_op *op = task->op;
-    const float *x = bc_host_data(op->in[0]), *saved = bc_host_data(op->in[1]);
-    float *y = bc_host_data(op->out[0]);
-    bc_range share = bc_share_elements(task->worker, op->out[0]->count);
-    map_activation(op->as.activation, x + share.begin, saved ? saved + share.begin : NULL, y + share.begin,
-                   share.end - share.begin);
+    compute_by_runs(task, activate_run);
 }
 
 static void run_rescale(const bc_cpu_task *task) {
@@ -108,5 +54,6 @@ static void run_dropout(const bc_cpu_task *task) {
 }
 
 #define POINTWISE_KERNELS                                                                                              \
-    [BC_OP_ACTIVATION] = {.run = run_activation}, [BC_OP_ACTIVATION_GRADIENT] = {.run = run_activation},               \
+    [BC_OP_ACTIVATION] = {.run = run_activation, .fusions = BC_FUSED_WRITES_MASK},                                     \
+    [BC_OP_ACTIVATION_GRADIENT] = {.run = run_activation, .fusions = BC_FUSED_READS_MASK},                             \
     [BC_OP_RESCALE] = {.run = run_rescale}, [BC_OP_DROPOUT] = {.run = run_dropout},

@@ -2,7 +2,7 @@
  * Limit: memory bandwidth. */
 #pragma once
 
-#include "cpu/vectorized/pointwise.h"
+#include "cpu/vectorized/fused.h"
 
 /* The taps of a window that starts at `start` which fall inside [0, extent). */
 BC_INLINE bc_range real_taps(int64_t start, int64_t size, int64_t extent) {
@@ -128,11 +128,11 @@ BC_INLINE void pool_gradient(const bc_cpu_task *task, bool maximum) {
     bc_range rows = bc_share(task->worker, (int64_t)w->n * w->h);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         int64_t image = row / w->h, padded_y = row % w->h + w->pad_top;
-        memset(dx + row * length, 0, (size_t)length * sizeof(float));
+        start_sums(op, row * length, length);
         int64_t out_y = bc_min(padded_y / w->stride_h, w->out_h - 1);
         for (; out_y >= 0 && padded_y - out_y * w->stride_h < w->size_h; out_y--)
             spread_row(op, maximum, image, out_y, padded_y - out_y * w->stride_h, dx + row * length);
-        apply_epilogue(&op->epilogue, dx, bc_host_data(op->in[BC_EPILOGUE_INPUT]), row * length, length);
+        finish_stored_run(op, row * length, length);
     }
 }
 
@@ -154,6 +154,6 @@ static void run_average_pool_gradient(const bc_cpu_task *task) {
 
 #define POOL_KERNELS                                                                                                   \
     [BC_OP_MAX_POOL] = {.run = run_max_pool},                                                                          \
-    [BC_OP_MAX_POOL_GRADIENT] = {.run = run_max_pool_gradient, .fusions = BC_FUSED_DERIVATIVE},                        \
+    [BC_OP_MAX_POOL_GRADIENT] = {.run = run_max_pool_gradient, .fusions = GRADIENT_FUSIONS},                           \
     [BC_OP_AVERAGE_POOL] = {.run = run_average_pool},                                                                  \
-    [BC_OP_AVERAGE_POOL_GRADIENT] = {.run = run_average_pool_gradient, .fusions = BC_FUSED_DERIVATIVE},
+    [BC_OP_AVERAGE_POOL_GRADIENT] = {.run = run_average_pool_gradient, .fusions = GRADIENT_FUSIONS},

@@ -1,3 +1,4 @@
+#include "graph/passes.h"
 #include "ops/numbers.h"
 #include "ops/trials.h"
 
@@ -9,6 +10,8 @@
 static const bc_case cases[] = {
     {"activation: linear", ACTIVATION(BC_LINEAR)},
     {"activation: relu", ACTIVATION(BC_RELU)},
+    {"activation: relu, ending in the first half of a mask's byte", .op = BC_OP_ACTIVATION, .count = 260, .as.activation = {.kind = BC_RELU}},
+    {"activation: relu, ending in the second half", .op = BC_OP_ACTIVATION, .count = 1029, .as.activation = {.kind = BC_RELU}},
     {"activation: leaky relu", ACTIVATION(BC_RECTIFIER, .slope = 0.2f, .ceiling = INFINITY)},
     {"activation: relu6", ACTIVATION(BC_RECTIFIER, .ceiling = 6), .spread = 9},
     {"activation: slope, threshold and ceiling", ACTIVATION(BC_RECTIFIER, .slope = 0.1f, .threshold = 1, .ceiling = 3)},
@@ -45,10 +48,6 @@ static const bc_case cases[] = {
 };
 /* clang-format on */
 
-static bool takes(const bc_case *op_case, bc_dtype type) {
-    return type == BC_F32 || op_case->op == BC_OP_ACTIVATION;
-}
-
 static bc_tensor *emit(const bc_subject *s, bc_trial t, bc_tensor *x) {
     (void)t;
     bc_program *program = &s->rig->program;
@@ -72,23 +71,55 @@ static void try_bytes(const bc_subject *s) {
     uint8_t *bytes = bc_rig_bytes(s->rig, x);
     for (int64_t i = 0; i < x->count; i++)
         bytes[i] = (uint8_t)(256 * bc_rig_uniform(s->rig));
-    bc_emit_rescale(&s->rig->program, s->op_case->as.rescale, x);
+    bc_program *program = &s->rig->program;
+    bc_emit_rescale(program, s->op_case->as.rescale, x);
+    if (s->target->type != BC_F32) {
+        bc_emit_rescale(program, s->op_case->as.rescale, x);
+        bc_fuse_by_hand(s->rig, &program->ops[1], BC_FUSED_CAST, BC_WHOLE, NULL, 0);
+    }
+    bc_rig_check(s->rig);
+}
+
+/* Into the target's type and back, with the gradient going the other way. */
+static void try_casts(const bc_subject *s) {
+    bc_rig *rig = s->rig;
+    bc_rig_open(rig, s->target, "casts", s->seed);
+    rig->exact = true;
+    bc_tensor *x = bc_rig_fill(rig, bc_rig_input(rig, BC_F32, s->op_case->count), BC_REAL, 100);
+    x->needs_gradient = true;
+    bc_tensor *narrow = bc_emit_cast(&rig->program, s->target->type, x);
+    bc_tensor *y = bc_emit_cast(&rig->program, BC_F32, narrow);
+    y->gradient = bc_rig_fill(rig, bc_rig_input(rig, BC_F32, y->count), BC_REAL, 3);
+    bc_differentiate(&rig->program);
+    assert_int_equal(narrow->gradient->type, s->target->type);
+    assert_int_equal(x->gradient->type, BC_F32);
+    bc_rig_check(rig);
+}
+
+static void try_masks(const bc_subject *s) {
+    bc_build_layer(&bc_pointwise_tests, s, (bc_trial){"masks", BC_WHOLE, .exact = true, .backward = true});
+    bc_fuse_by_hand(s->rig, &s->rig->program.ops[0], BC_FUSED_WRITES_MASK, BC_WHOLE, NULL, 0);
+    bc_fuse_by_hand(s->rig, &s->rig->program.ops[1], BC_FUSED_READS_MASK, BC_WHOLE, NULL, 0);
     bc_rig_check(s->rig);
 }
 
 /* The number dropped is binomial; four standard deviations are allowed. */
 static void try_dropout_rate(const bc_subject *s) {
     const bc_tensor *y = bc_run_layer(&bc_pointwise_tests, s, (bc_trial){.name = "rate", .numbers = BC_REAL});
-    const float *values = bc_rig_bytes(s->rig, y);
+    const void *values = bc_rig_bytes(s->rig, y);
     double dropped = 0, rate = s->op_case->as.dropout.rate, count = (double)y->count;
     for (int64_t i = 0; i < y->count; i++)
-        dropped += values[i] == 0;
+        dropped += bc_element_get(y->type, values, i) == 0;
     assert_near(dropped, rate * count, 4 * sqrt(count * rate * (1 - rate)));
 }
 
 static void try_exactly(const bc_subject *s) {
     bool exact = s->op_case->exact || s->op_case->op == BC_OP_TRANSPOSE;
     bc_run_layer(&bc_pointwise_tests, s, (bc_trial){"whole numbers", BC_WHOLE, .exact = exact, .backward = true});
+    if (s->op_case->op == BC_OP_ACTIVATION && s->op_case->as.activation.kind == BC_RELU)
+        try_masks(s);
+    if (s->op_case->op == BC_OP_RESCALE && s->target->type != BC_F32)
+        try_casts(s);
 }
 
 static void try_rounded(const bc_subject *s) {
@@ -105,8 +136,8 @@ static bc_expected dropped(const bc_reference *r, int64_t i) {
     const bc_dropout *dropout = &r->op->as.dropout;
     bc_random_key epoch = bc_random_split(dropout->key, (uint32_t)r->in[1][STATE_EPOCH]);
     uint32_t sample = (uint32_t)r->in[1][STATE_FIRST_SAMPLE] + (uint32_t)(i / dropout->sample_count);
-    bool kept =
-        bc_random_uniform(bc_random_split(epoch, sample), (uint32_t)(i % dropout->sample_count)) >= dropout->rate;
+    uint32_t draw = (uint32_t)(i % dropout->sample_count);
+    bool kept = bc_random_uniform(bc_random_split(epoch, sample), draw) >= dropout->rate;
     double y = r->in[0][i] * kept / (1.0 - dropout->rate);
     return (bc_expected){y, 2 * EPSILON * fabs(y)};
 }
@@ -148,7 +179,6 @@ static void reference(const bc_reference *r) {
 const bc_family_tests bc_pointwise_tests = {
     .cases = cases,
     .case_count = BC_COUNT(cases),
-    .takes = takes,
     .try_exactly = try_exactly,
     .try_rounded = try_rounded,
     .emit = emit,

@@ -21,6 +21,7 @@ static const bc_case cases[] = {
     {"average pool: global", AVERAGE_POOL(.n = 3, .h = 7, .w = 7, .c = 132, .size = {7})},
 
     {"average pool: exact", AVERAGE_POOL(.n = 3, .h = 9, .w = 11, .c = 12, .size = {2}, .padding = 1), .exact = true},
+    {"average pool: exact, eight channels at a time", AVERAGE_POOL(.n = 3, .h = 9, .w = 11, .c = 24, .size = {2}), .exact = true},
     {"average pool: exact, odd channels", AVERAGE_POOL(.n = 3, .h = 9, .w = 11, .c = 7, .size = {4, 2}, .stride = {2}), .exact = true},
 };
 /* clang-format on */
@@ -28,11 +29,6 @@ static const bc_case cases[] = {
 static bc_case random_case(bc_pool *pool, uint32_t seed) {
     return seed % 2 ? bc_random_window_case(pool, "max pool", BC_OP_MAX_POOL, seed)
                     : bc_random_window_case(pool, "average pool", BC_OP_AVERAGE_POOL, seed);
-}
-
-static bool takes(const bc_case *op_case, bc_dtype type) {
-    (void)op_case;
-    return type == BC_F32;
 }
 
 static bc_tensor *emit(const bc_subject *s, bc_trial t, bc_tensor *x) {
@@ -46,6 +42,11 @@ static void try_exactly(const bc_subject *s) {
     bool exact = s->op_case->exact || s->op_case->op == BC_OP_MAX_POOL;
     bc_run_layer(pooling, s, (bc_trial){"whole numbers", BC_WHOLE, .exact = exact, .backward = true});
     bc_run_layer(pooling, s, (bc_trial){"ReLU before", BC_WHOLE, .backward = true, .before = &bc_relu});
+
+    bc_build_layer(pooling, s, (bc_trial){"an addend and a mask", BC_WHOLE, .exact = exact, .backward = true});
+    bc_fuse_by_hand(s->rig, &s->rig->program.ops[1], BC_FUSED_ADDEND | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK,
+                    BC_WHOLE, NULL, 0);
+    bc_rig_check(s->rig);
 }
 
 static void try_rounded(const bc_subject *s) {
@@ -65,7 +66,6 @@ const bc_family_tests bc_pooling_tests = {
     .case_count = BC_COUNT(cases),
     .random_count = 16,
     .random_case = random_case,
-    .takes = takes,
     .try_exactly = try_exactly,
     .try_rounded = try_rounded,
     .emit = emit,
