@@ -95,12 +95,6 @@ static int64_t moment_parts(const bc_op *op) {
     return op->out[BC_MEAN_OUTPUT] ? bc_ceil_div(output_pixels(&op->as.conv.window), BC_ROWS_PER_MOMENT) : 0;
 }
 
-int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant) {
-    (void)variant;
-    border b = input_border(&op->as.conv.window);
-    return padded_floats(&b) * (int64_t)sizeof(float) + bc_partial_moments_bytes(moment_parts(op), op->as.conv.filters);
-}
-
 /* y[pixel][filter] = patches[pixel][tap] weights[filter][tap] */
 void bc_cpu_conv(const bc_cpu_task *task) {
     const bc_op *op = task->op;
@@ -191,12 +185,6 @@ static void multiply_phase(const bc_cpu_task *task, const border *b, const float
     task->variant->multiply(&product, task->worker);
 }
 
-int64_t bc_cpu_conv_data_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant) {
-    (void)variant;
-    border b = output_border(&op->as.conv);
-    return padded_floats(&b) * (int64_t)sizeof(float);
-}
-
 void bc_cpu_conv_data_gradient(const bc_cpu_task *task) {
     const bc_window *w = &task->op->as.conv.window;
     border b = output_border(&task->op->as.conv);
@@ -258,7 +246,7 @@ static void add_parts(float *parts, int64_t splits, int64_t count, bc_range shar
     }
 }
 
-static void store_sum(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker) {
+void bc_store_sum_of_parts(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker) {
     bc_range share = bc_share_elements(worker, count);
     add_parts(parts, splits, count, share);
     memcpy(sum + share.begin, parts + share.begin, (size_t)(share.end - share.begin) * sizeof(float));
@@ -282,10 +270,6 @@ static void multiply_in_parts(const bc_cpu_task *task, bc_matrix a, bc_matrix b,
     bc_product product = {.a = a, .b = b, .groups = groups, .c.to = parts, .splits = splits};
     product.c_rows = bc_plain_axis(bc_axis_size(&a.rows), pitch);
     task->variant->multiply(&product, task->worker);
-}
-
-int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant) {
-    return plan_gradient(&op->as.conv, variant).floats * (int64_t)sizeof(float);
 }
 
 /* dweights[filter][tap] = dy[pixel][filter] patches[pixel][tap], and dbias[filter] = ones[pixel] dy[pixel][filter] */
@@ -319,9 +303,17 @@ void bc_cpu_conv_weight_gradient(const bc_cpu_task *task) {
 
     bc_barrier(); /* every part is complete */
     if (dbias)
-        store_sum(dbias, bias_parts, plan.splits, filters, task->worker);
+        bc_store_sum_of_parts(dbias, bias_parts, plan.splits, filters, task->worker);
     if (plan.transposed)
         store_transposed_sum(dweights, weight_parts, plan.splits, taps, filters, task->worker);
     else
-        store_sum(dweights, weight_parts, plan.splits, taps * filters, task->worker);
+        bc_store_sum_of_parts(dweights, weight_parts, plan.splits, taps * filters, task->worker);
+}
+
+int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant) {
+    const bc_conv *conv = &op->as.conv;
+    if (op->kind->id == BC_OP_CONV_WEIGHT_GRADIENT)
+        return plan_gradient(conv, variant).floats * (int64_t)sizeof(float);
+    border b = op->kind->id == BC_OP_CONV ? input_border(&conv->window) : output_border(conv);
+    return padded_floats(&b) * (int64_t)sizeof(float) + bc_partial_moments_bytes(moment_parts(op), conv->filters);
 }

@@ -9,14 +9,7 @@ bc_result bc_result_of(const bc_op *op);
 void bc_cpu_conv(const bc_cpu_task *task);
 void bc_cpu_conv_data_gradient(const bc_cpu_task *task);
 void bc_cpu_conv_weight_gradient(const bc_cpu_task *task);
-int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant);
-int64_t bc_cpu_conv_data_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
-int64_t bc_cpu_conv_weight_gradient_workspace(const bc_op *op, const bc_cpu_variant *variant);
+int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant); /* of any of the three */
 
-enum { BC_CONV_FUSIONS = BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK };
-
-#define CONV_KERNELS                                                                                                   \
-    [BC_OP_CONV] = {bc_cpu_conv, bc_cpu_conv_workspace, BC_CONV_FUSIONS | BC_FUSED_MOMENTS},                           \
-    [BC_OP_CONV_DATA_GRADIENT] = {bc_cpu_conv_data_gradient, bc_cpu_conv_data_gradient_workspace, BC_CONV_FUSIONS},    \
-    [BC_OP_CONV_WEIGHT_GRADIENT] = {.run = bc_cpu_conv_weight_gradient,                                                \
-                                    .workspace_bytes = bc_cpu_conv_weight_gradient_workspace},
+/* This worker's share of the sum of `splits` parts of `count` floats each, in order. It overwrites the first part. */
+void bc_store_sum_of_parts(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker);

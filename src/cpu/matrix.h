@@ -43,7 +43,7 @@ typedef struct {
     int64_t c_start; /* the offset of the first element */
     bc_axis c_rows;  /* the elements of a row are adjacent */
     int64_t splits;  /* the sum is cut into this many parts, and each gets a dense c of its own, one after another */
-    float *moments;  /* or NULL; partial moments of a dense c, a part for every BC_ROWS_PER_MOMENT rows */
+    float *moments;  /* or NULL; partial moments of c, a part for every BC_ROWS_PER_MOMENT rows */
 } bc_product;
 
 /* Joins loops that continue one another, so that the inner one is as long as it can be. */

@@ -76,8 +76,8 @@ static void finish_strip(const walk *w, const strip *s, int64_t first_row, int64
     int64_t pitch = p->groups.count * w->columns;
     for (int64_t i = 0; p->moments && i < s->rows; i += BC_ROWS_PER_MOMENT) {
         float *part = p->moments + (first_row + i) / BC_ROWS_PER_MOMENT * BC_PART_FIELDS * pitch + column;
-        take_moments(p->c.to + s->c_start + s->c_rows[i], pitch, bc_min(BC_ROWS_PER_MOMENT, s->rows - i), s->columns,
-                     part);
+        take_moments(p->c.to + s->c_start, s->c_rows + i, bc_min(BC_ROWS_PER_MOMENT, s->rows - i), s->columns, part,
+                     pitch);
     }
 }
 

@@ -47,27 +47,28 @@ BC_INLINE void apply_late_epilogue(const bc_result *c, int64_t index, int64_t co
         apply_epilogue(&c->epilogue, c->to, c->saved, index, count);
 }
 
-/* The partial moments of `columns` columns of a dense matrix that is in the cache, in two passes. Each
+/* The partial moments of `columns` columns of rows that are in the cache, in two passes. Each
  * keeps four sums apart, so as not to wait for one addition after another. */
-static void take_moments(const float *from, int64_t pitch, int64_t rows, int64_t columns, float *part) {
+static void take_moments(const float *from, const int64_t *offsets, int64_t rows, int64_t columns, float *part,
+                         int64_t pitch) {
     enum { WAYS = 4 };
     const int64_t whole = rows / WAYS * WAYS;
     for (int64_t column = 0; column < columns; column += LANES) {
         const float *x = from + column;
         const int lanes = lanes_left(column, columns);
-        vec first = vec_load_some(x, lanes), sums[WAYS] = {0}, centred[WAYS] = {0};
+        vec first = vec_load_some(x + offsets[0], lanes), sums[WAYS] = {0}, centred[WAYS] = {0};
         for (int64_t row = 0; row < whole; row += WAYS)
-            UNROLLED for (int i = 0; i < WAYS; i++) sums[i] += vec_load_some(x + (row + i) * pitch, lanes) - first;
+            UNROLLED for (int i = 0; i < WAYS; i++) sums[i] += vec_load_some(x + offsets[row + i], lanes) - first;
         for (int64_t row = whole; row < rows; row++)
-            sums[0] += vec_load_some(x + row * pitch, lanes) - first;
+            sums[0] += vec_load_some(x + offsets[row], lanes) - first;
         vec mean = first + ((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)rows;
         for (int64_t row = 0; row < whole; row += WAYS)
             UNROLLED for (int i = 0; i < WAYS; i++) {
-                vec distance = vec_load_some(x + (row + i) * pitch, lanes) - mean;
+                vec distance = vec_load_some(x + offsets[row + i], lanes) - mean;
                 centred[i] = vec_fma(distance, distance, centred[i]);
             }
         for (int64_t row = whole; row < rows; row++) {
-            vec distance = vec_load_some(x + row * pitch, lanes) - mean;
+            vec distance = vec_load_some(x + offsets[row], lanes) - mean;
             centred[0] = vec_fma(distance, distance, centred[0]);
         }
         vec_store_some(part + BC_PART_COUNT * pitch + column, vec_all((float)rows), lanes);

@@ -2,15 +2,14 @@
  * and BC_VARIANT_NAME. The kernels are static functions in headers, so that the variants' names cannot clash. */
 #include "cpu/vectorized/elementary.h"
 
-#include "cpu/conv.h"
 #include "cpu/vectorized/augment.h"
 #include "cpu/vectorized/batch_norm.h"
+#include "cpu/vectorized/conv.h"
 #include "cpu/vectorized/depthwise.h"
 #include "cpu/vectorized/joining.h"
 #include "cpu/vectorized/loss.h"
 #include "cpu/vectorized/pointwise.h"
 #include "cpu/vectorized/pool.h"
-#include "cpu/vectorized/product.h"
 #include "cpu/vectorized/transpose.h"
 #include "cpu/vectorized/update.h"
 

@@ -1,0 +1,56 @@
+/* The micro-kernel of tile.h for matrices that lie evenly in the cache, as Winograd's do. Their sums are short, so it
+ * goes without tables of offsets and without an epilogue. */
+#pragma once
+
+#include "cpu/vectorized/tile.h"
+
+/* c[i * c_row + j] = or += the sum over k of a[i * a_row + k * a_term] * b[k * b_term + j], for j in whole vectors. */
+typedef struct {
+    int64_t rows, depth;
+    int vectors;
+    bool accumulates;
+    const float *a, *b;
+    float *c;
+    int64_t a_row, a_term, b_term, c_row;
+} dense_strip;
+
+BC_INLINE void multiply_dense_tile(const dense_strip *s, int64_t first_row, int rows, int vectors) {
+    const int64_t a_row = s->a_row, a_term = s->a_term, b_term = s->b_term, c_row = s->c_row;
+    const float *a = s->a + first_row * a_row, *b = s->b;
+    float *c = s->c + first_row * c_row;
+    tile sums;
+    EACH_SUM sums.at[i][j] = vec_all(0.0f);
+    for (int64_t k = s->depth; k > 0; k--, a += a_term, b += b_term) {
+        vec b_row[MAX_TILE_VECTORS];
+        UNROLLED for (int j = 0; j < vectors; j++) b_row[j] = vec_load(b + j * LANES);
+        EACH_SUM sums.at[i][j] = vec_fma(vec_all(a[i * a_row]), b_row[j], sums.at[i][j]);
+    }
+    if (s->accumulates)
+        EACH_SUM sums.at[i][j] += vec_load(c + i * c_row + j * LANES);
+    EACH_SUM vec_store(c + i * c_row + j * LANES, sums.at[i][j]);
+}
+
+/* Two rows left over would be slow by themselves, so the last eight go as two fours. */
+BC_INLINE void multiply_dense_tiles(const dense_strip *s, int vectors) {
+    const int full = tile_rows[vectors];
+    int64_t row = 0;
+    for (; row + full <= s->rows && (full != 6 || s->rows - row != 8); row += full)
+        multiply_dense_tile(s, row, full, vectors);
+    for (; row + 4 <= s->rows; row += 4)
+        multiply_dense_tile(s, row, 4, vectors);
+    for (; row < s->rows; row++)
+        multiply_dense_tile(s, row, 1, vectors);
+}
+
+__attribute__((noinline)) static void multiply_dense(const dense_strip *s) {
+    if (s->vectors == 1)
+        multiply_dense_tiles(s, 1);
+#if BC_LANES == 16
+    else if (s->vectors == 2)
+        multiply_dense_tiles(s, 2);
+    else if (s->vectors == 3)
+        multiply_dense_tiles(s, 3);
+#endif
+    else
+        multiply_dense_tiles(s, MAX_TILE_VECTORS);
+}
