@@ -133,6 +133,13 @@ bool bc_expect_image(const bc_layer *layer, bc_options *options);
 bc_window bc_read_window(const bc_layer *layer, bc_options *options, bc_pair size, bc_pair stride, bc_pair dilation,
                          bool *explicit_padding);
 
+typedef struct {
+    bc_pair size, stride, dilation;
+} bc_window_sizes;
+
+/* Reads `padding` and `output_padding`, and gives the window that leads from the layer's output back to its input. */
+bc_window bc_read_transposed_window(const bc_layer *layer, bc_options *options, bc_window_sizes sizes, int32_t filters);
+
 enum { BC_MAX_WINDOW = 1 << 15 }; /* of sizes, strides, dilations and paddings: their products fit 32 bits */
 
 /* The layer's own random stream. It follows the name, so that adding a layer changes no other's numbers. */

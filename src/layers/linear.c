@@ -1,12 +1,13 @@
-/* dense and conv2d. Both lower to the one convolution op. */
+/* dense, conv2d and conv2d_transpose. All lower to the passes of convolution. */
+#include <inttypes.h>
+
 #include "layers/layer.h"
 
-static void read_weights(bc_layer *layer, bc_options *options, bc_shape kernel) {
+static void read_weights(bc_layer *layer, bc_options *options, bc_shape kernel, int64_t outputs) {
     layer->activation = bc_as_activation(options, bc_option_or(options, "activation", "linear"));
     layer->weight_count = bc_as_flag(options, bc_option_or(options, "use_bias", "true")) ? 2 : 1;
     layer->weights[0] = bc_read_weight(options, BC_WEIGHT_KEYS("weight", "kernel", "glorot_uniform"), kernel);
-    layer->weights[1] =
-        bc_read_weight(options, BC_WEIGHT_KEYS("bias", "bias", "zeros"), (bc_shape){1, {kernel.dims[0]}});
+    layer->weights[1] = bc_read_weight(options, BC_WEIGHT_KEYS("bias", "bias", "zeros"), (bc_shape){1, {outputs}});
     bc_option_refuse(options, "activity_regularizer", NULL);
     bc_option_refuse(options, "lora_rank", NULL);
 }
@@ -14,7 +15,7 @@ static void read_weights(bc_layer *layer, bc_options *options, bc_shape kernel) 
 static void configure_dense(bc_layer *layer, bc_options *options) {
     int64_t units = bc_as_integer(options, bc_option_required(options, "units"), 1, INT32_MAX);
     int64_t features = bc_shape_last(layer->input);
-    read_weights(layer, options, (bc_shape){2, {units, features}});
+    read_weights(layer, options, (bc_shape){2, {units, features}}, units);
     layer->output.dims[layer->output.rank - 1] = units;
     /* As in Keras it acts on the last axis, so each position along the others is one more 1x1 image. */
     bc_window single_pixels = {
@@ -34,24 +35,73 @@ static void configure_dense(bc_layer *layer, bc_options *options) {
     layer->as.conv = (bc_conv){single_pixels, (int32_t)units, 1};
 }
 
+static bc_window_sizes read_window_sizes(bc_options *options) {
+    bc_window_sizes sizes;
+    sizes.size = bc_as_pair(options, bc_option_required(options, "kernel_size"), 1, BC_MAX_WINDOW);
+    sizes.stride = bc_as_pair(options, bc_option_or(options, "strides", "1"), 1, BC_MAX_WINDOW);
+    sizes.dilation = bc_as_pair(options, bc_option_or(options, "dilation_rate", "1"), 1, BC_MAX_WINDOW);
+    return sizes;
+}
+
+static int64_t read_groups(bc_options *options, int64_t channels, int64_t filters) {
+    const bc_node *node = bc_option_or(options, "groups", "1");
+    int64_t groups = bc_as_integer(options, node, 1, INT32_MAX);
+    if (bc_options_ok(options) && (channels % groups != 0 || filters % groups != 0))
+        bc_options_fail(options, node,
+                        "groups (%" PRId64 ") must divide both the %" PRId64 " input channels and the %" PRId64
+                        " filters",
+                        groups, channels, filters);
+    return groups;
+}
+
+/* Groups of one channel make poor matrix products, so they go to the depthwise kernels, which keep the filters last.
+ * An orthogonal initializer needs them first. */
+static void prefer_depthwise(bc_weight *kernel, const bc_conv *conv) {
+    if (conv->groups == 1 || conv->groups != conv->window.c || kernel->initializer.draw == BC_DRAW_ORTHOGONAL)
+        return;
+    kernel->shape = (bc_shape){4, {1, conv->window.size_h, conv->window.size_w, conv->filters}};
+    kernel->depthwise = true;
+}
+
 static void configure_conv2d(bc_layer *layer, bc_options *options) {
     int64_t filters = bc_as_integer(options, bc_option_required(options, "filters"), 1, INT32_MAX);
-    bc_pair size = bc_as_pair(options, bc_option_required(options, "kernel_size"), 1, BC_MAX_WINDOW);
-    bc_pair stride = bc_as_pair(options, bc_option_or(options, "strides", "1"), 1, BC_MAX_WINDOW);
-    bc_pair dilation = bc_as_pair(options, bc_option_or(options, "dilation_rate", "1"), 1, BC_MAX_WINDOW);
-    bc_option_refuse(options, "groups", "1");
+    bc_window_sizes sizes = read_window_sizes(options);
     bool explicit_padding = false;
-    bc_window window = bc_read_window(layer, options, size, stride, dilation, &explicit_padding);
-    read_weights(layer, options, (bc_shape){4, {filters, size.h, size.w, window.c}});
+    bc_window window = bc_read_window(layer, options, sizes.size, sizes.stride, sizes.dilation, &explicit_padding);
+    int64_t groups = read_groups(options, window.c, filters);
+    read_weights(layer, options, (bc_shape){4, {filters, sizes.size.h, sizes.size.w, window.c / groups}}, filters);
     layer->output = (bc_shape){3, {window.out_h, window.out_w, filters}};
-    layer->as.conv = (bc_conv){window, (int32_t)filters, 1};
+    layer->as.conv = (bc_conv){window, (int32_t)filters, (int32_t)groups};
+    prefer_depthwise(&layer->weights[0], &layer->as.conv);
+}
+
+static void configure_conv2d_transpose(bc_layer *layer, bc_options *options) {
+    int64_t filters = bc_as_integer(options, bc_option_required(options, "filters"), 1, INT32_MAX);
+    bc_window_sizes sizes = read_window_sizes(options);
+    bc_window window = bc_read_transposed_window(layer, options, sizes, (int32_t)filters);
+    int64_t channels = bc_shape_last(layer->input);
+    read_weights(layer, options, (bc_shape){4, {channels, sizes.size.h, sizes.size.w, filters}}, filters);
+    layer->output = (bc_shape){3, {window.h, window.w, filters}};
+    layer->as.conv = (bc_conv){window, (int32_t)channels, 1};
+}
+
+static bc_conv conv_of_batch(const bc_layer *layer, const bc_lowering *lowering) {
+    bc_conv conv = layer->as.conv;
+    conv.window.n *= lowering->samples;
+    return conv;
 }
 
 static bc_tensor *lower_linear(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {
-    bc_conv conv = layer->as.conv;
-    conv.window.n *= lowering->samples;
-    bc_tensor *kernel = bc_operand_tensor(layer, lowering, 0);
-    return bc_emit_conv(lowering->program, conv, x, kernel, bc_weight_tensor(layer, lowering, 1));
+    bc_conv conv = conv_of_batch(layer, lowering);
+    bool depthwise = layer->weights[0].depthwise;
+    bc_tensor *kernel = depthwise ? bc_weight_tensor(layer, lowering, 0) : bc_operand_tensor(layer, lowering, 0);
+    bc_tensor *bias = bc_weight_tensor(layer, lowering, 1);
+    return (depthwise ? bc_emit_depthwise : bc_emit_conv)(lowering->program, conv, x, kernel, bias);
+}
+
+static bc_tensor *lower_transposed(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {
+    bc_tensor *kernel = bc_operand_tensor(layer, lowering, 0), *bias = bc_weight_tensor(layer, lowering, 1);
+    return bc_emit_conv_transpose(lowering->program, conv_of_batch(layer, lowering), x, kernel, bias);
 }
 
 const bc_layer_kind bc_linear_layers[] = {
@@ -64,5 +114,9 @@ const bc_layer_kind bc_linear_layers[] = {
      .configure = configure_conv2d,
      .intake = BC_TAKES_ACTIVATIONS,
      .lower = lower_linear},
+    {.spellings = "conv2d_transpose|convolution2d_transpose",
+     .configure = configure_conv2d_transpose,
+     .intake = BC_TAKES_ACTIVATIONS,
+     .lower = lower_transposed},
     {0},
 };

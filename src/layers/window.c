@@ -30,19 +30,50 @@ static axis slide(int64_t extent, int64_t size, int64_t stride, int64_t dilation
     return (axis){span, extent + total, (extent + total - span) / stride + 1, total / 2};
 }
 
-bc_window bc_read_window(const bc_layer *layer, bc_options *options, bc_pair size, bc_pair stride, bc_pair dilation,
-                         bool *explicit_padding) {
+typedef struct {
+    bool same, is_number;
+    bc_pair amount; /* zero unless it is a number */
+} padding_option;
+
+static padding_option read_padding(bc_options *options) {
     static const char *const modes[] = {"valid", "same"};
     const bc_node *node = bc_option_or(options, "padding", "valid");
-    *explicit_padding = node && (node->kind == BC_LIST || node->text[0] < 'A');
-    bc_pair padding = bc_as_pair(options, *explicit_padding ? node : NULL, 0, BC_MAX_WINDOW);
-    bool same = !*explicit_padding && bc_as_name(options, node, BC_CHOICES("padding", modes, "causal")) == 1;
+    padding_option padding = {.is_number = node && (node->kind == BC_LIST || node->text[0] < 'A')};
+    padding.amount = bc_as_pair(options, padding.is_number ? node : NULL, 0, BC_MAX_WINDOW);
+    padding.same = !padding.is_number && bc_as_name(options, node, BC_CHOICES("padding", modes, "causal")) == 1;
+    return padding;
+}
+
+/* `rows` and `columns` slide over one image of the shape `dims`. */
+static bc_window window_of(const int64_t *dims, bc_window_sizes sizes, axis rows, axis columns) {
+    return (bc_window){
+        .n = 1,
+        .h = (int32_t)dims[0],
+        .w = (int32_t)dims[1],
+        .c = (int32_t)dims[2],
+        .out_h = (int32_t)rows.out,
+        .out_w = (int32_t)columns.out,
+        .size_h = sizes.size.h,
+        .size_w = sizes.size.w,
+        .stride_h = sizes.stride.h,
+        .stride_w = sizes.stride.w,
+        .dilation_h = sizes.dilation.h,
+        .dilation_w = sizes.dilation.w,
+        .pad_top = (int32_t)rows.pad_before,
+        .pad_left = (int32_t)columns.pad_before,
+    };
+}
+
+bc_window bc_read_window(const bc_layer *layer, bc_options *options, bc_pair size, bc_pair stride, bc_pair dilation,
+                         bool *explicit_padding) {
+    padding_option padding = read_padding(options);
+    *explicit_padding = padding.is_number;
     if (!bc_expect_image(layer, options) || !bc_options_ok(options))
         return (bc_window){0};
 
     const int64_t *dims = layer->input.dims;
-    axis rows = slide(dims[0], size.h, stride.h, dilation.h, same, padding.h);
-    axis columns = slide(dims[1], size.w, stride.w, dilation.w, same, padding.w);
+    axis rows = slide(dims[0], size.h, stride.h, dilation.h, padding.same, padding.amount.h);
+    axis columns = slide(dims[1], size.w, stride.w, dilation.w, padding.same, padding.amount.w);
     if (rows.span > rows.padded || columns.span > columns.padded)
         bc_options_fail(options, NULL, "its %" PRId64 "x%" PRId64 " window does not fit its input %s; %s", rows.span,
                         columns.span, bc_shape_text(layer->input).text,
@@ -52,20 +83,44 @@ bc_window bc_read_window(const bc_layer *layer, bc_options *options, bc_pair siz
                               "the image");
     else if (bc_max(rows.padded, columns.padded) > INT32_MAX / 2)
         bc_options_fail(options, NULL, "its padded input passes the limit of 2^30 pixels a side; use a smaller one");
-    return (bc_window){
-        .n = 1,
-        .h = (int32_t)dims[0],
-        .w = (int32_t)dims[1],
-        .c = (int32_t)dims[2],
-        .out_h = (int32_t)rows.out,
-        .out_w = (int32_t)columns.out,
-        .size_h = size.h,
-        .size_w = size.w,
-        .stride_h = stride.h,
-        .stride_w = stride.w,
-        .dilation_h = dilation.h,
-        .dilation_w = dilation.w,
-        .pad_top = (int32_t)rows.pad_before,
-        .pad_left = (int32_t)columns.pad_before,
-    };
+    return window_of(dims, (bc_window_sizes){size, stride, dilation}, rows, columns);
+}
+
+enum { USUAL = -1 }; /* output_padding when none is given */
+
+/* One axis of a transposed convolution, whose output is `extent` long. The taps spread the input over `reach` pixels,
+ * of which the padding is cut off again. Under `same` the cut is Keras's, which has its own rule for the odd pixel. */
+static axis spread(int64_t inputs, int64_t size, int64_t stride, int64_t dilation, padding_option padding,
+                   int64_t amount, int64_t extra, int64_t *extent) {
+    int64_t span = (size - 1) * dilation + 1, reach = (inputs - 1) * stride + span, cut_before = amount;
+    if (padding.same) {
+        *extent = extra == USUAL ? inputs * stride : reach - span + span % 2 + extra;
+        cut_before = bc_max(0, reach - *extent) / 2;
+    } else {
+        *extent = reach - 2 * amount + (extra != USUAL ? extra : padding.is_number ? 0 : bc_max(0, stride - span));
+    }
+    return (axis){span, bc_max(reach, cut_before + *extent), inputs, cut_before};
+}
+
+bc_window bc_read_transposed_window(const bc_layer *layer, bc_options *options, bc_window_sizes sizes,
+                                    int32_t filters) {
+    padding_option padding = read_padding(options);
+    const bc_node *node = bc_option(options, "output_padding");
+    bc_pair extra = node ? bc_as_pair(options, node, 0, BC_MAX_WINDOW) : (bc_pair){USUAL, USUAL};
+    if (!bc_expect_image(layer, options) || !bc_options_ok(options))
+        return (bc_window){0};
+
+    bc_pair size = sizes.size, stride = sizes.stride, dilation = sizes.dilation;
+    const int64_t *input = layer->input.dims;
+    int64_t output[] = {0, 0, filters};
+    axis rows = spread(input[0], size.h, stride.h, dilation.h, padding, padding.amount.h, extra.h, &output[0]);
+    axis columns = spread(input[1], size.w, stride.w, dilation.w, padding, padding.amount.w, extra.w, &output[1]);
+    if (extra.h >= bc_max(stride.h, dilation.h) || extra.w >= bc_max(stride.w, dilation.w))
+        bc_options_fail(options, node, "output_padding must be below strides, or below dilation_rate, on each axis");
+    else if (bc_min(output[0], output[1]) < 1)
+        bc_options_fail(options, NULL, "its padding cuts off all of the output for the input %s; use less padding",
+                        bc_shape_text(layer->input).text);
+    else if (bc_max(rows.padded, columns.padded) > INT32_MAX / 2)
+        bc_options_fail(options, NULL, "its output passes the limit of 2^30 pixels a side; use smaller strides");
+    return window_of(output, sizes, rows, columns);
 }

@@ -1,7 +1,9 @@
-/* Convolution, which also serves dense layers, and its two gradients. */
+/* Convolution, which also serves dense layers, its two gradients, and its transpose. */
 #include "ops/conv.h"
 
 #include <assert.h>
+
+#include "ops/joining.h"
 
 static int64_t output_count(const bc_conv *conv) {
     return (int64_t)conv->window.n * conv->window.out_h * conv->window.out_w * conv->filters;
@@ -38,4 +40,35 @@ bc_tensor *bc_emit_conv(bc_program *program, bc_conv conv, bc_tensor *x, bc_tens
     assert(conv.groups > 0 && conv.window.c % conv.groups == 0 && conv.filters % conv.groups == 0);
     bc_op op = {.kind = &forward, .as.conv = conv, .in = {x, weights, bias}};
     return bc_emit_new(program, op, output_count(&conv));
+}
+
+/* The transposed convolution: the forward pass and the data gradient change places, and so do x and y. */
+
+static const bc_op_kind transpose_data_gradient = {
+    .id = BC_OP_CONV, .family = BC_CONV_OPS, .name = "conv_transpose_data_gradient", .flops = conv_flops};
+
+static void transpose_gradient(bc_program *program, bc_op *op) {
+    bc_tensor *x = op->in[0], *weights = op->in[1], *bias = op->in[2], *dy = op->out[0]->gradient;
+    int32_t channels = op->as.conv.window.c;
+    if (bias && bias->needs_gradient)
+        bc_emit_sum(program, (bc_spread){1, (int32_t)(dy->count / channels), channels}, dy, bias->gradient);
+    if (weights->needs_gradient)
+        bc_emit(program, (bc_op){.kind = &weight_gradient, .as = op->as, .in = {x, dy}, .out = {weights->gradient}});
+    if (x->needs_gradient) {
+        bc_op backward = {.kind = &transpose_data_gradient, .as = op->as, .in = {dy, weights}};
+        bc_add_gradient(program, x, bc_emit_new(program, backward, x->count));
+    }
+}
+
+static const bc_op_kind transpose = {.id = BC_OP_CONV_DATA_GRADIENT,
+                                     .family = BC_CONV_OPS,
+                                     .name = "conv_transpose",
+                                     .gradient = transpose_gradient,
+                                     .flops = conv_flops};
+
+bc_tensor *bc_emit_conv_transpose(bc_program *program, bc_conv conv, bc_tensor *x, bc_tensor *weights,
+                                  bc_tensor *bias) {
+    const bc_window *w = &conv.window;
+    bc_op op = {.kind = &transpose, .as.conv = conv, .in = {x, weights, bias}};
+    return bc_emit_new(program, op, (int64_t)w->n * w->h * w->w * w->c);
 }

@@ -5,3 +5,7 @@
 
 /* A trainable `weights` or `bias` must come with its `gradient` tensor set. */
 bc_tensor *bc_emit_conv(bc_program *program, bc_conv conv, bc_tensor *x, bc_tensor *weights, bc_tensor *bias);
+
+/* `conv` is the convolution that would lead from the result back to `x`. So the weights have the channels of `x` first
+ * and the result's last. */
+bc_tensor *bc_emit_conv_transpose(bc_program *program, bc_conv conv, bc_tensor *x, bc_tensor *weights, bc_tensor *bias);

@@ -1,9 +1,12 @@
 /* Tiles are up to 128 x 128 on a card, and blocks up to 288 rows, 384 columns and 288 terms on the CPU. */
+#include <string.h>
+
 #include "ops/numbers.h"
 #include "ops/trials.h"
 
 /* clang-format off */
 #define CONV(...) .op = BC_OP_CONV, .shape = {__VA_ARGS__}
+#define TRANSPOSED(...) .op = BC_OP_CONV_DATA_GRADIENT, .shape = {__VA_ARGS__}
 #define DENSE(rows, inputs, units) CONV(.n = (rows), .h = 1, .w = 1, .c = (inputs), .filters = (units))
 
 static const bc_case cases[] = {
@@ -48,6 +51,8 @@ static const bc_case cases[] = {
     {"conv: dense, more units than a block", DENSE(37, 24, 420)},
     {"conv: dense, many rows and units", DENSE(610, 8, 392)},
     {"conv: dense, long sum and few results", DENSE(40, 2052, 12)},
+    {"conv: Winograd, many channels, padded twice", CONV(.n = 1, .h = 11, .w = 12, .c = 130, .filters = 17, .size = {3}, .padding = 2)},
+    {"conv: Winograd, many filters, not padded", CONV(.n = 6, .h = 7, .w = 8, .c = 16, .filters = 136, .size = {3})},
     {"conv: two groups", CONV(.n = 2, .h = 7, .w = 6, .c = 16, .filters = 32, .groups = 2, .size = {3}, .same = true)},
     {"conv: many groups of four", CONV(.n = 1, .h = 6, .w = 5, .c = 48, .filters = 48, .groups = 12, .size = {3}, .stride = {2}, .padding = 1)},
     {"conv: groups of odd sizes", CONV(.n = 3, .h = 9, .w = 7, .c = 15, .filters = 9, .groups = 3, .size = {2, 3}, .dilation = {2, 1})},
@@ -55,6 +60,10 @@ static const bc_case cases[] = {
     {"conv: groups of one channel", CONV(.n = 2, .h = 5, .w = 5, .c = 4, .filters = 8, .groups = 4, .size = {3}, .same = true)},
     {"conv: groups with long sums", CONV(.n = 1, .h = 3, .w = 3, .c = 128, .filters = 16, .groups = 2, .size = {3}, .same = true)},
     {"conv: groups with many pixels", CONV(.n = 2, .h = 20, .w = 19, .c = 16, .filters = 16, .groups = 2), .exact = true},
+    {"conv: transposed, doubling", TRANSPOSED(.n = 2, .h = 5, .w = 4, .c = 16, .filters = 8, .size = {2}, .stride = {2})},
+    {"conv: transposed, overlapping", TRANSPOSED(.n = 2, .h = 4, .w = 5, .c = 7, .filters = 5, .size = {3, 4}, .stride = {2}, .same = true)},
+    {"conv: transposed, with pixels that get only the bias", TRANSPOSED(.n = 1, .h = 3, .w = 4, .c = 8, .filters = 3, .size = {2}, .stride = {3}, .same = true)},
+    {"conv: transposed, dilated and cropped", TRANSPOSED(.n = 1, .h = 3, .w = 4, .c = 72, .filters = 24, .size = {3}, .dilation = {2}, .padding = 1)},
 
     /* Just large enough for a card to choose its larger tiles; tests/gpu checks that no kernel is left out. */
     {"conv: tile 128x32, a float at a time", CONV(.n = 2, .h = 29, .w = 31, .c = 21, .filters = 20, .size = {3}, .same = true)},
@@ -93,16 +102,35 @@ static bc_case random_case(bc_pool *pool, uint32_t seed) {
     return bc_random_window_case(pool, "conv", BC_OP_CONV, seed);
 }
 
+static bool is_transposed(const bc_case *op_case) {
+    return op_case->op == BC_OP_CONV_DATA_GRADIENT;
+}
+
+/* The shape of a transposed case is that of its input, which is the output of the convolution that it reverses. */
+static bc_conv conv_of(const bc_case *op_case) {
+    bc_geometry shape = op_case->shape;
+    if (is_transposed(op_case)) {
+        bc_window w = bc_case_window(&shape);
+        int reach_h = (w.h - 1) * w.stride_h + (w.size_h - 1) * w.dilation_h + 1;
+        int reach_w = (w.w - 1) * w.stride_w + (w.size_w - 1) * w.dilation_w + 1;
+        shape.h = shape.same ? w.h * w.stride_h : reach_h - 2 * shape.padding;
+        shape.w = shape.same ? w.w * w.stride_w : reach_w - 2 * shape.padding;
+        shape.c = shape.filters;
+        shape.filters = w.c;
+    }
+    return (bc_conv){bc_case_window(&shape), shape.filters, shape.groups ? shape.groups : 1};
+}
+
 /* Real weights are scaled to keep the sums where an activation after them is not flat. */
 static bc_tensor *emit(const bc_subject *s, bc_trial t, bc_tensor *x) {
     bc_rig *rig = s->rig;
     const bc_geometry *shape = &s->op_case->shape;
-    bc_conv conv = {bc_case_window(shape), shape->filters, shape->groups ? shape->groups : 1};
+    bc_conv conv = conv_of(s->op_case);
     int64_t taps = (int64_t)conv.window.size_h * conv.window.size_w * shape->c / conv.groups;
-    bc_tensor *weights =
-        bc_rig_weight(rig, x->type, t.numbers, t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps), taps * conv.filters);
-    bc_tensor *bias = t.without_bias ? NULL : bc_rig_weight(rig, BC_F32, t.numbers, 3, conv.filters);
-    return bc_emit_conv(&rig->program, conv, x, weights, bias);
+    double spread = t.numbers == BC_WHOLE ? 3 : 2 / sqrt((double)taps);
+    bc_tensor *weights = bc_rig_weight(rig, x->type, t.numbers, spread, taps * shape->filters);
+    bc_tensor *bias = t.without_bias ? NULL : bc_rig_weight(rig, BC_F32, t.numbers, 3, shape->filters);
+    return (is_transposed(s->op_case) ? bc_emit_conv_transpose : bc_emit_conv)(&rig->program, conv, x, weights, bias);
 }
 
 /* Runs a trial with more fused into the layer's own op, and into the one that gives its input's gradient. */
@@ -115,24 +143,44 @@ static void run_fused(const bc_subject *s, bc_trial t, unsigned forwards, unsign
     bc_rig_check(s->rig);
 }
 
+/* A transposed layer has the other kernel in each direction, and neither of these. */
+static unsigned unless_transposed(const bc_subject *s, unsigned fusions) {
+    return is_transposed(s->op_case) ? 0 : fusions;
+}
+
+static unsigned moments(const bc_subject *s) {
+    return strcmp(s->target->backend->id, "cpu") == 0 ? unless_transposed(s, BC_FUSED_MOMENTS) : 0;
+}
+
 static void try_exactly(const bc_subject *s) {
-    const unsigned moments = s->target->backend->simulated || s->target->observe ? 0 : BC_FUSED_MOMENTS;
-    const unsigned residual = BC_FUSED_ADDEND | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK;
-    run_fused(s, (bc_trial){"whole numbers", BC_WHOLE, .exact = true, .backward = true}, moments, residual);
-    if (s->target->type != BC_F32)
+    run_fused(s, (bc_trial){"whole numbers, as in a residual block", BC_WHOLE, .exact = true, .backward = true},
+              moments(s), BC_FUSED_ADDEND | unless_transposed(s, BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK));
+    if (s->target->type != BC_F32) /* a transposed layer tries that for the data gradient */
         bc_run_layer(&bc_conv_tests, s, (bc_trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
-    bc_run_layer(&bc_conv_tests, s,
-                 (bc_trial){"ReLU before", BC_WHOLE, .backward = true, .without_bias = true, .before = &bc_relu});
+    if (!is_transposed(s->op_case))
+        bc_run_layer(&bc_conv_tests, s,
+                     (bc_trial){"ReLU before", BC_WHOLE, .backward = true, .without_bias = true, .before = &bc_relu});
     run_fused(s, (bc_trial){"ReLU after, and a NaN", BC_WHOLE, .with_nan = true, .after = &bc_relu}, BC_FUSED_ADDEND,
               0);
 }
 
+/* The outputs lie a thousand times further from zero than from each other. */
+static void try_large_mean(const bc_subject *s) {
+    bc_build_layer(&bc_conv_tests, s, (bc_trial){"moments under a large mean", .numbers = BC_REAL});
+    bc_op *op = &s->rig->program.ops[0];
+    bc_rig_fill(s->rig, op->in[2], BC_REAL, 3000);
+    bc_fuse_by_hand(s->rig, op, BC_FUSED_MOMENTS, BC_REAL, NULL, s->op_case->shape.filters);
+    bc_rig_check(s->rig);
+}
+
 static void try_rounded(const bc_subject *s) {
-    const unsigned moments = s->target->backend->simulated || s->target->observe ? 0 : BC_FUSED_MOMENTS;
     const bc_activation *other = bc_other_activation(s->seed);
-    run_fused(s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other}, 0,
-              BC_FUSED_ADDEND);
-    run_fused(s, (bc_trial){"another activation after", BC_REAL, .after = other}, moments, 0);
+    if (!is_transposed(s->op_case))
+        run_fused(s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other}, 0,
+                  BC_FUSED_ADDEND);
+    run_fused(s, (bc_trial){"another activation after", BC_REAL, .after = other}, moments(s), 0);
+    if (s->seed % 4 == 0 && moments(s))
+        try_large_mean(s);
     bc_try_real_numbers(&bc_conv_tests, s);
 }
 
