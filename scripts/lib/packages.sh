@@ -3,10 +3,15 @@
 # shellcheck disable=SC2154 # common.sh sets tools
 
 # shellcheck disable=SC2034 # the scripts use it
-build_packages=(gcc libc6-dev meson ninja-build pkg-config libyaml-dev libjansson-dev zlib1g-dev libminizip-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkg-config libyaml-dev libjansson-dev zlib1g-dev libminizip-dev
+    libstb-dev)
 
 has_command() {
     command -v "$1" >/dev/null
+}
+
+has_library() {
+    [[ $(PATH=$PATH:/sbin ldconfig -p) == *"$1 "* ]]
 }
 
 has_package() {
@@ -19,6 +24,10 @@ has_package() {
     libjansson-dev) pkg-config --exists jansson ;;
     zlib1g-dev) pkg-config --exists zlib ;;
     libminizip-dev) pkg-config --exists minizip ;;
+    libstb-dev) pkg-config --exists stb ;;
+    libzstd1) has_library libzstd.so.1 ;;
+    liblz4-1) has_library liblz4.so.1 ;;
+    libonnx-testdata) [[ -d /usr/share/libonnx-testdata/data ]] ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     python3-pip) python3 -c 'import pip' ;;
     python3-venv) python3 -c 'import ensurepip' ;;

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
-
 struct bc_file_writer {
     bc_pool pool;
     const char *path, *partial_path;
@@ -37,23 +35,34 @@ static bc_status fail_missing(const char *path, bc_error *err) {
     return BC_ERR_INPUT;
 }
 
-static bc_status map_descriptor(const char *path, int descriptor, bc_mapping *mapping, bc_error *err) {
+static int open_to_read(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe with no writer must not hang us */
+}
+
+static bc_status size_of_file(const char *path, int descriptor, size_t *size, bc_error *err) {
     struct stat info;
     if (fstat(descriptor, &info) != 0)
         return bc_fail(err, BC_ERR_INPUT, "%s: cannot read it: %s", path, strerror(errno));
     if (!S_ISREG(info.st_mode))
         return bc_fail(err, BC_ERR_INPUT, "%s: this is a %s; give the path of a file", path,
                        S_ISDIR(info.st_mode) ? "folder" : "pipe or a device");
-    const void *bytes = info.st_size ? mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
+    *size = (size_t)info.st_size;
+    return BC_OK;
+}
+
+static bc_status map_descriptor(const char *path, int descriptor, bc_mapping *mapping, bc_error *err) {
+    size_t size = 0;
+    BC_TRY(size_of_file(path, descriptor, &size, err));
+    const void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
     if (bytes == MAP_FAILED)
         return bc_fail(err, BC_ERR_INPUT, "%s: cannot map it into memory: %s", path, strerror(errno));
-    *mapping = (bc_mapping){bytes, (size_t)info.st_size};
+    *mapping = (bc_mapping){bytes, size};
     return BC_OK;
 }
 
 bc_status bc_file_map(const char *path, bc_mapping *mapping, bc_error *err) {
     *mapping = (bc_mapping){0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe with no writer must not hang us */
+    int descriptor = open_to_read(path);
     if (descriptor < 0 && errno == ENOENT)
         return fail_missing(path, err);
     if (descriptor < 0)
@@ -67,6 +76,36 @@ void bc_file_unmap(bc_mapping *mapping) {
     if (mapping->size)
         munmap((void *)mapping->bytes, mapping->size);
     *mapping = (bc_mapping){0};
+}
+
+static bc_status read_descriptor(const char *path, int descriptor, size_t limit, bc_buffer *contents, bc_error *err) {
+    size_t size = 0;
+    BC_TRY(size_of_file(path, descriptor, &size, err));
+    size = size < limit ? size : limit;
+    *contents = (bc_buffer){.data = bc_resize(NULL, size + 1, 1), .capacity = size + 1};
+    if (!contents->data)
+        return bc_fail_memory(err);
+    while (contents->length < size) {
+        ssize_t got = read(descriptor, contents->data + contents->length, size - contents->length);
+        if (got < 0 && errno != EINTR)
+            return bc_fail(err, BC_ERR_INPUT, "%s: cannot read it: %s", path, strerror(errno));
+        if (got == 0)
+            break;
+        contents->length += (size_t)bc_max(got, 0);
+    }
+    contents->data[contents->length] = '\0';
+    return BC_OK;
+}
+
+bc_status bc_file_read(const char *path, size_t limit, bc_buffer *contents, bc_error *err) {
+    int descriptor = open_to_read(path);
+    if (descriptor < 0 && errno == ENOENT)
+        return bc_fail(err, BC_ERR_INPUT, "%s: no such file; check the path", path);
+    if (descriptor < 0)
+        return bc_fail(err, BC_ERR_INPUT, "%s: cannot open it: %s", path, strerror(errno));
+    bc_status status = read_descriptor(path, descriptor, limit, contents, err);
+    close(descriptor);
+    return status;
 }
 
 static bc_status fail_write(const char *path, bc_error *err) {

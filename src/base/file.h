@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* A whole file, mapped read-only. A zeroed one may be unmapped. */
 typedef struct {
@@ -13,6 +14,10 @@ typedef struct {
 /* For a missing file, the error suggests the nearest name in its folder. */
 bc_status bc_file_map(const char *path, bc_mapping *mapping, bc_error *err);
 void bc_file_unmap(bc_mapping *mapping);
+
+/* Fills an empty buffer with the file's first `limit` bytes, or all that it has. For small files, and on many threads,
+ * this is faster than mapping. Free the buffer afterwards, even on failure. */
+bc_status bc_file_read(const char *path, size_t limit, bc_buffer *contents, bc_error *err);
 
 /* Writes beside `path`, and only a commit puts the synced file in its place: readers see the old file or the new. */
 typedef struct bc_file_writer bc_file_writer;

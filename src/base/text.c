@@ -139,6 +139,16 @@ bool bc_ends_with(const char *text, const char *end) {
     return text_length >= end_length && strcmp(text + text_length - end_length, end) == 0;
 }
 
+static int lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool bc_same_but_for_case(const char *a, const char *b) {
+    for (; *a && lower_case(*a) == lower_case(*b); a++)
+        b++;
+    return *a == *b;
+}
+
 bool bc_matches(const char *pattern, const char *text) {
     const char *after_star = NULL, *retry = NULL;
     while (*text) {

@@ -34,6 +34,7 @@ bc_phrase bc_dims_text(const int64_t *dims, int count); /* [28, 28, 1] */
 
 bool bc_starts_with(const char *text, const char *start);
 bool bc_ends_with(const char *text, const char *end);
+bool bc_same_but_for_case(const char *a, const char *b); /* of ASCII letters */
 
 /* Whether `text` fits `pattern`, in which `*` stands for any run of characters. */
 bool bc_matches(const char *pattern, const char *text);

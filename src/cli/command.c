@@ -1,6 +1,11 @@
 /* What several commands share. */
 #include "cli/command.h"
 
+#include <string.h>
+
+#include "config/choice.h"
+#include "formats/image.h"
+
 json_t *bc_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -47,7 +52,30 @@ void bc_announce_weights(const bc_invocation *invocation) {
                 "using untrained, seeded initial weights; give a run's folder, or --weights FILE");
 }
 
+bc_status bc_source_from_yaml(bc_document *document, const char *text, bc_source *source, bc_error *err) {
+    bc_node *node = NULL;
+    BC_TRY(bc_document_parse(document, text, text, &node, err));
+    bc_options options = bc_options_open(document, node, "data", err);
+    *source = bc_as_source(&options, node);
+    return options.status;
+}
+
+/* It has the columns of the list that the model was trained on, but its own folder. */
+static bc_source table_source(const bc_source *trained_on, const char *path) {
+    bc_source source = {.kind = BC_SOURCE_IMAGE_TABLE, .x = path, .table = trained_on->table};
+    if (source.table.folder && !bc_same_file(path, trained_on->x))
+        source.table.folder = NULL;
+    return source;
+}
+
 bc_source bc_source_from_words(const bc_invocation *invocation, const char **inputs, const char *targets) {
+    const char *extension = strrchr(bc_path_name(*inputs), '.');
+    if (!targets && bc_path_is_folder(*inputs))
+        return (bc_source){.kind = BC_SOURCE_CLASS_FOLDERS, .x = *inputs};
+    if (!targets && extension && bc_same_name(extension, ".csv|.tsv"))
+        return table_source(&invocation->definition.data.train, *inputs);
+    if (!targets && !bc_ends_with(*inputs, ".bin") && bc_is_image_file(*inputs))
+        return (bc_source){.kind = BC_SOURCE_IMAGES, .files = inputs, .file_count = 1};
     if (targets || !bc_ends_with(*inputs, ".bin"))
         return (bc_source){.kind = BC_SOURCE_ARRAYS, .x = *inputs, .y = targets};
     const bc_definition *definition = &invocation->definition;

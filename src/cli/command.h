@@ -50,5 +50,8 @@ json_t *bc_json_append(json_t *array, json_t *item);
 /* Says which weights `eval` and `predict` are about to use, and warns if they are untrained. */
 void bc_announce_weights(const bc_invocation *invocation);
 
-/* A data file named on the command line. `targets` may be NULL. `inputs` must outlive the result. */
+/* A source that is written as in a config. */
+bc_status bc_source_from_yaml(bc_document *document, const char *text, bc_source *source, bc_error *err);
+
+/* A data file or a folder named on the command line. `targets` may be NULL. `inputs` must outlive the result. */
 bc_source bc_source_from_words(const bc_invocation *invocation, const char **inputs, const char *targets);

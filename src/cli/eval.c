@@ -18,14 +18,6 @@ static bc_status configured_source(const bc_invocation *invocation, const char *
                    invocation->arguments->words[0], name ? name : "validation");
 }
 
-static bc_status yaml_source(bc_document *document, const char *text, bc_source *source, bc_error *err) {
-    bc_node *node = NULL;
-    BC_TRY(bc_document_parse(document, text, text, &node, err));
-    bc_options options = bc_options_open(document, node, "data", err);
-    *source = bc_as_source(&options, node);
-    return options.status;
-}
-
 static bc_status choose_source(bc_invocation *invocation, bc_source *source, bc_error *err) {
     const bc_arguments *arguments = invocation->arguments;
     bc_document *document = &invocation->definition.document;
@@ -34,7 +26,7 @@ static bc_status choose_source(bc_invocation *invocation, bc_source *source, bc_
     if (!data || (!targets && (strcmp(data, "train") == 0 || strcmp(data, "validation") == 0)))
         return configured_source(invocation, data, source, err);
     if (!targets && data[0] == '{')
-        return yaml_source(document, data, source, err);
+        return bc_source_from_yaml(document, data, source, err);
     *source = bc_source_from_words(invocation, &arguments->words[1], targets);
     if (targets || source->kind != BC_SOURCE_ARRAYS)
         return BC_OK;

@@ -2,12 +2,40 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/processor.h"
 #include "base/system.h"
 #include "cli/command.h"
+#include "train/feeder.h"
 
 static void print_warning(void *context, const char *message) {
     (void)context;
     fprintf(stderr, "warning: %s\n", message);
+}
+
+/* A line that redraws itself on a terminal; a log gets one now and then. A quick check prints nothing. */
+static bool show_image_check(int64_t done, int64_t total) {
+    static double last_shown; /* 0 between checks */
+    static int drawn;
+    bool terminal = bc_terminal_width(stderr) > 0;
+    double now = bc_seconds();
+    last_shown = last_shown > 0 ? last_shown : now;
+    if (done == total) {
+        if (terminal && drawn > 0)
+            fprintf(stderr, "\r%*s\r", drawn, "");
+        last_shown = drawn = 0;
+    } else if (now - last_shown > (terminal ? 0.25 : 15)) {
+        drawn = fprintf(stderr, "%sChecking images: %s of %s%s", terminal ? "\r" : "", bc_count_text(done).text,
+                        bc_count_text(total).text, terminal ? "" : "\n");
+        last_shown = now;
+    }
+    return !bc_interrupted();
+}
+
+static bc_status prepare_data(bc_invocation *invocation, bc_error *err) {
+    bc_data_handling *handling = &invocation->definition.data.handling;
+    handling->threads = invocation->arguments->threads ? (int)invocation->arguments->threads : bc_processor_cores();
+    handling->progress = show_image_check;
+    return bc_name_classes(&invocation->definition, err);
 }
 
 static bc_status run_on_device(const bc_command *command, bc_invocation *invocation, bc_error *err) {
@@ -32,6 +60,8 @@ static bc_status run_command(const bc_command *command, const bc_arguments *argu
     bc_invocation invocation = {.arguments = arguments, .warnings = &warnings};
     bc_definition_request request = {arguments->words[0], arguments->sets, arguments->set_count, arguments->weights};
     bc_status status = bc_definition_load(&request, &invocation.definition, err);
+    if (status == BC_OK && command != &bc_summary_command && command != &bc_bench_command)
+        status = prepare_data(&invocation, err);
     if (status == BC_OK)
         status = run_on_device(command, &invocation, err);
     bc_definition_free(&invocation.definition);

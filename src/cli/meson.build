@@ -5,6 +5,7 @@ cli_sources = files(
   'eval.c',
   'main.c',
   'predict.c',
+  'predicted_images.c',
   'predictions.c',
   'progress.c',
   'summary.c',

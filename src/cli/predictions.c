@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/predicted_images.h"
 #include "formats/npy.h"
 
-enum { VALUES_IN_TABLE = 6 };
+enum { VALUES_IN_TABLE = 6, WIDEST_CLASS_COLUMN = 32 };
 
 static int64_t output_count(const bc_predictions *p) {
     return bc_shape_count(p->invocation->definition.network.output);
@@ -107,17 +108,46 @@ static void add_csv(bc_predictions *p, const char *input, int64_t row) {
     bc_buffer_format(&p->text, "\n");
 }
 
-static void begin_table(bc_predictions *p) {
+/* In characters, of which UTF-8 spells some in several bytes. */
+static int text_width(const char *text) {
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+static void print_cell(const char *text, int width) {
+    printf("%s%*s  ", text, (int)bc_max(0, width - text_width(text)), "");
+}
+
+static void measure_table(bc_predictions *p, const bc_dataset *const *inputs, int count) {
     const bc_arguments *arguments = p->invocation->arguments;
     const bc_text_list *classes = &p->invocation->definition.data.classes;
-    p->input_width = p->class_width = (int)strlen("Input");
-    for (int i = 1; i < arguments->word_count; i++)
-        p->input_width = (int)bc_max(p->input_width, (int64_t)strlen(bc_path_name(arguments->words[i])));
+    p->input_width = p->class_width = text_width("Input");
+    for (int i = 0; i < count; i++) {
+        bool images = bc_dataset_origin(inputs[i], 0).path != NULL;
+        p->has_rows |= !images;
+        for (int64_t row = 0; images && row < bc_dataset_describe(inputs[i])->samples; row++)
+            p->input_width = (int)bc_max(p->input_width, text_width(bc_dataset_origin(inputs[i], row).path));
+    }
+    for (int i = 1; p->has_rows && i < arguments->word_count; i++)
+        p->input_width = (int)bc_max(p->input_width, text_width(bc_path_name(arguments->words[i])));
     for (int i = 0; i < classes->count; i++)
-        p->class_width = (int)bc_max(p->class_width, (int64_t)strlen(classes->items[i]));
-    printf("%-*s  %6s  ", p->input_width, "Input", "Row");
+        p->class_width = (int)bc_max(p->class_width, bc_min(WIDEST_CLASS_COLUMN, text_width(classes->items[i])));
+}
+
+static bool shows_shares(const bc_predictions *p) {
+    return !p->has_rows && !picks_class(p) && bc_predicts_masks(&p->invocation->definition);
+}
+
+static void begin_table(const bc_predictions *p) {
+    print_cell("Input", p->input_width);
+    if (p->has_rows)
+        printf("%6s  ", "Row");
     if (picks_class(p))
         printf("%-*s  Probability\n", p->class_width, "Class");
+    else if (shows_shares(p))
+        printf("Classes by their share of the pixels; --output FOLDER saves the masks\n");
     else if (output_count(p) > VALUES_IN_TABLE)
         printf("Output: the first of %s values; --output FILE.npy saves them all\n",
                bc_count_text(output_count(p)).text);
@@ -125,16 +155,44 @@ static void begin_table(bc_predictions *p) {
         printf("Output\n");
 }
 
-static void add_table(const bc_predictions *p, const char *input, int64_t row) {
-    printf("%-*s  %6" PRId64, p->input_width, bc_path_name(input), row);
+static bc_status print_shares(const bc_predictions *p, bc_error *err) {
+    int64_t columns = bc_shape_last(p->invocation->definition.network.output), pixels = output_count(p) / columns;
+    int64_t classes = bc_max(2, columns), *counts = bc_alloc((size_t)classes, sizeof *counts);
+    if (!counts)
+        return bc_fail_memory(err);
+    for (int64_t i = 0; i < pixels; i++)
+        counts[bc_pixel_class(p->values + i * columns, columns)]++;
+    for (int shown = 0; shown < VALUES_IN_TABLE; shown++) {
+        int64_t largest = 0;
+        for (int64_t c = 1; c < classes; c++)
+            largest = counts[c] > counts[largest] ? c : largest;
+        bc_phrase spare;
+        if (counts[largest] > 0)
+            printf("%s%s: %.1f%%", shown ? ", " : "", class_name(p, largest, &spare),
+                   100.0 * (double)counts[largest] / (double)pixels);
+        counts[largest] = 0;
+    }
+    printf("\n");
+    bc_free(counts);
+    return BC_OK;
+}
+
+static bc_status add_table(const bc_predictions *p, bc_predicted sample, bc_error *err) {
+    print_cell(sample.image.path ? sample.input : bc_path_name(sample.input), p->input_width);
+    if (p->has_rows)
+        printf("%6" PRId64 "  ", sample.row);
+    if (shows_shares(p))
+        return print_shares(p, err);
     if (picks_class(p)) {
         bc_phrase spare;
         verdict best = best_class(p);
-        printf("  %-*s  %.4f", p->class_width, class_name(p, best.label, &spare), best.probability);
+        print_cell(class_name(p, best.label, &spare), p->class_width);
+        printf("%.4f", best.probability);
     }
     for (int64_t i = 0; !picks_class(p) && i < bc_min(output_count(p), VALUES_IN_TABLE); i++)
-        printf("  %-11.5g", p->values[i]);
+        printf("%s%-11.5g", i ? "  " : "", p->values[i]);
     printf("\n");
+    return BC_OK;
 }
 
 static json_t *json_row(const bc_predictions *p, const char *input, int64_t row) {
@@ -145,8 +203,8 @@ static json_t *json_row(const bc_predictions *p, const char *input, int64_t row)
         return json_pack("{s:o, s:I, s:o}", "input", bc_json_text(input), "row", (json_int_t)row, "output", values);
     bc_phrase spare;
     verdict best = best_class(p);
-    return json_pack("{s:o, s:I, s:I, s:s, s:o, s:o}", "input", bc_json_text(input), "row", (json_int_t)row, "label",
-                     (json_int_t)best.label, "class", class_name(p, best.label, &spare), "probability",
+    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:o}", "input", bc_json_text(input), "row", (json_int_t)row, "label",
+                     (json_int_t)best.label, "class", bc_json_text(class_name(p, best.label, &spare)), "probability",
                      bc_json_number(best.probability), "probabilities", values);
 }
 
@@ -166,11 +224,15 @@ bc_status bc_predictions_open(bc_predictions *p, const bc_invocation *invocation
         return bc_fail_memory(err);
     if (!path)
         return BC_OK;
+    if (bc_names_folder(path)) {
+        p->form = BC_AS_IMAGES;
+        return bc_check_image_output(invocation, err);
+    }
     const char *extension = strrchr(path, '.');
     if (!extension || !bc_same_name(extension, ".csv|.npy"))
         return bc_fail(err, BC_ERR_INPUT,
-                       "--output %s: end the name in .csv for classes and probabilities, or in .npy "
-                       "for the raw output",
+                       "--output %s: end the name in .csv for classes and probabilities, in .npy "
+                       "for the raw output, or in / for a folder of masks or images",
                        path);
     for (int i = 0; i < invocation->arguments->word_count; i++)
         if (bc_same_file(path, invocation->arguments->words[i]))
@@ -186,34 +248,38 @@ void bc_predictions_close(bc_predictions *p) {
     bc_free(p->values);
 }
 
-void bc_predictions_begin(bc_predictions *p, int64_t samples) {
-    p->samples = samples;
+bc_status bc_predictions_begin(bc_predictions *p, const bc_dataset *const *inputs, int count, bc_error *err) {
+    for (int i = 0; i < count; i++)
+        p->samples += bc_dataset_describe(inputs[i])->samples;
+    measure_table(p, inputs, count);
     if (p->form == BC_AS_TABLE)
         begin_table(p);
     else if (p->form == BC_AS_CSV)
         begin_csv(p);
     else if (p->form == BC_AS_NPY)
         begin_npy(p);
+    return p->form == BC_AS_IMAGES ? bc_check_image_names(p->invocation, inputs, count, err) : BC_OK;
 }
 
-bc_status bc_predictions_add(bc_predictions *p, const char *input, int64_t row, const float *outputs, bc_error *err) {
+bc_status bc_predictions_add(bc_predictions *p, bc_predicted sample, const float *outputs, bc_error *err) {
     for (int64_t i = 0, count = output_count(p); i < count; i++)
         if (!isfinite(outputs[i]))
             return bc_fail(err, BC_ERR_RUN,
                            "%s: the output for row %" PRId64
                            " is NaN or infinite; check that the inputs are scaled as they were in training",
-                           input, row);
+                           sample.input, sample.row);
     if (p->form != BC_AS_NPY)
         take_values(p, outputs);
     switch (p->form) {
     case BC_AS_TABLE:
-        add_table(p, input, row);
-        return BC_OK;
+        return add_table(p, sample, err);
+    case BC_AS_IMAGES:
+        return bc_write_predicted_image(p->invocation, sample.image, p->values, err);
     case BC_AS_JSON:
-        p->rows = bc_json_append(p->rows, json_row(p, input, row));
+        p->rows = bc_json_append(p->rows, json_row(p, sample.input, sample.row));
         return p->rows ? BC_OK : bc_fail_memory(err);
     case BC_AS_CSV:
-        add_csv(p, input, row);
+        add_csv(p, sample.input, sample.row);
         break;
     case BC_AS_NPY:
         bc_buffer_append(&p->text, outputs, (size_t)output_count(p) * sizeof *outputs);
@@ -230,11 +296,12 @@ bc_status bc_predictions_finish(bc_predictions *p, bc_error *err) {
     p->file = NULL;
     if (file)
         BC_TRY(bc_file_commit(file, err));
-    if (file && !arguments->json)
+    if (arguments->output && !arguments->json)
         printf("Saved %s: %s samples\n", arguments->output, bc_count_text(p->samples).text);
     if (!arguments->json)
         return BC_OK;
-    json_t *object = json_pack("{s:I, s:o}", "samples", (json_int_t)p->samples, file ? "output" : "predictions",
-                               file ? bc_json_text(arguments->output) : json_incref(p->rows));
+    json_t *object =
+        json_pack("{s:I, s:o}", "samples", (json_int_t)p->samples, arguments->output ? "output" : "predictions",
+                  arguments->output ? bc_json_text(arguments->output) : json_incref(p->rows));
     return bc_print_json(p->invocation, object, err);
 }

@@ -1,10 +1,10 @@
-/* Writing a model's outputs for people and for programs: a table, CSV, JSON or a raw .npy file. */
+/* Writing a model's outputs for people and for programs: a table, CSV, JSON, a raw .npy file, or PNG files. */
 #pragma once
 
-#include "base/file.h"
 #include "cli/command.h"
+#include "data/dataset.h"
 
-typedef enum { BC_AS_TABLE, BC_AS_JSON, BC_AS_CSV, BC_AS_NPY } bc_prediction_form;
+typedef enum { BC_AS_TABLE, BC_AS_JSON, BC_AS_CSV, BC_AS_NPY, BC_AS_IMAGES } bc_prediction_form;
 
 typedef struct {
     const bc_invocation *invocation;
@@ -14,6 +14,7 @@ typedef struct {
     bc_buffer text;       /* not yet written */
     double *values;       /* one sample's, as shown */
     int input_width, class_width;
+    bool has_rows; /* whether any input is an array */
     int64_t samples;
 } bc_predictions;
 
@@ -21,7 +22,12 @@ typedef struct {
 bc_status bc_predictions_open(bc_predictions *predictions, const bc_invocation *invocation, bc_error *err);
 void bc_predictions_close(bc_predictions *predictions);
 
-void bc_predictions_begin(bc_predictions *predictions, int64_t samples);
-bc_status bc_predictions_add(bc_predictions *predictions, const char *input, int64_t row, const float *outputs,
-                             bc_error *err);
+typedef struct {
+    const char *input; /* the file */
+    int64_t row;       /* in an array; 0 for an image */
+    bc_image_origin image;
+} bc_predicted;
+
+bc_status bc_predictions_begin(bc_predictions *predictions, const bc_dataset *const *inputs, int count, bc_error *err);
+bc_status bc_predictions_add(bc_predictions *predictions, bc_predicted sample, const float *outputs, bc_error *err);
 bc_status bc_predictions_finish(bc_predictions *predictions, bc_error *err);

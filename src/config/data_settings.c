@@ -1,6 +1,9 @@
 #include "config/data_settings.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#include "config/choice.h"
 
 bc_text_list bc_as_text_list(bc_options *options, bc_node *node, bool paths) {
     if (!node)
@@ -27,27 +30,52 @@ static void read_cifar(bc_options *options, bc_node *files, bc_source_kind kind,
     source->file_count = list.count;
 }
 
+static void read_table(bc_options *keys, bc_node *file, bc_source *source) {
+    bc_node *image = bc_option(keys, "image");
+    bc_option_refuse(keys, "text", NULL);
+    bc_option_refuse(keys, "columns", NULL);
+    if (!image)
+        bc_options_fail(keys, file,
+                        "add `image: COLUMN`, the column of image paths; text and numbers in CSV files are not "
+                        "implemented");
+    bc_text_list labels = bc_as_text_list(keys, bc_option(keys, "label"), false);
+    source->kind = BC_SOURCE_IMAGE_TABLE;
+    source->x = bc_as_path(keys, file);
+    source->table.header = bc_as_flag(keys, bc_option_or(keys, "header", "true"));
+    source->table.image = bc_as_text(keys, image);
+    source->table.labels = (bc_names){labels.items, labels.count};
+    source->table.folder = bc_as_path(keys, bc_option(keys, "folder"));
+}
+
+static void read_keys(bc_options *options, bc_node *node, bc_source *source) {
+    char owner[64];
+    snprintf(owner, sizeof owner, "data%s%s", node->key ? "." : "", node->key ? node->key : "");
+    bc_options keys = bc_options_open(options->document, node, owner, options->err);
+    read_cifar(&keys, bc_option(&keys, "cifar10"), BC_SOURCE_CIFAR10, source);
+    read_cifar(&keys, bc_option(&keys, "cifar100"), BC_SOURCE_CIFAR100, source);
+    bc_node *table = bc_option(&keys, "csv");
+    if (table) {
+        read_table(&keys, table, source);
+    } else if (source->kind == BC_SOURCE_NONE) {
+        source->kind = BC_SOURCE_ARRAYS;
+        source->x = bc_as_path(&keys, bc_option_required(&keys, "x"));
+        source->y = bc_as_path(&keys, bc_option_required(&keys, "y"));
+    }
+    bc_options_close_nested(options, &keys);
+}
+
 bc_source bc_as_source(bc_options *options, bc_node *node) {
     bc_source source = {.kind = BC_SOURCE_NONE};
     if (!node)
         return source;
-    if (node->kind != BC_MAP || bc_node_find(node, "csv")) {
+    if (node->kind == BC_MAP)
+        read_keys(options, node, &source);
+    else if (node->kind == BC_SCALAR)
+        source = (bc_source){.kind = BC_SOURCE_CLASS_FOLDERS, .x = bc_as_path(options, node)};
+    else
         bc_options_fail(options, node,
-                        "write a source as {x: FILE, y: FILE}, {cifar10: FILES} or {cifar100: FILES}; "
-                        "folders and CSV files are not implemented");
-        return source;
-    }
-    char owner[64];
-    snprintf(owner, sizeof owner, "data%s%s", node->key ? "." : "", node->key ? node->key : "");
-    bc_options keys = bc_options_open(options->document, node, owner, options->err);
-    read_cifar(&keys, bc_option(&keys, "cifar10"), BC_SOURCE_CIFAR10, &source);
-    read_cifar(&keys, bc_option(&keys, "cifar100"), BC_SOURCE_CIFAR100, &source);
-    if (source.kind == BC_SOURCE_NONE) {
-        source.kind = BC_SOURCE_ARRAYS;
-        source.x = bc_as_path(&keys, bc_option_required(&keys, "x"));
-        source.y = bc_as_path(&keys, bc_option_required(&keys, "y"));
-    }
-    bc_options_close_nested(options, &keys);
+                        "write a source as FOLDER, {x: PATH, y: PATH}, {csv: FILE, image: COLUMN, label: COLUMN}, "
+                        "{cifar10: FILES} or {cifar100: FILES}");
     source.place =
         bc_pool_format(&options->document->pool, "%s%s", node->place.origin, bc_line_suffix(node->place).text);
     if (!source.place && options->status == BC_OK)
@@ -55,13 +83,66 @@ bc_source bc_as_source(bc_options *options, bc_node *node) {
     return source;
 }
 
+static void read_split(bc_options *section, bc_data_settings *settings) {
+    const bc_node *node = bc_option(section, "validation_split");
+    double split = bc_as_real(section, node, BC_BELOW_ONE, 0);
+    if (split == 0)
+        return;
+    if (settings->validation.kind != BC_SOURCE_NONE)
+        bc_options_fail(section, node, "there is both 'validation' and 'validation_split'; set one of them to null");
+    settings->train.split = split;
+    settings->validation = settings->train;
+    settings->validation.held_out = true;
+}
+
+/* A lone word is the one name of a model with one output, unless it looks like a path. */
+static void read_classes(bc_options *section, bc_data_settings *settings) {
+    bc_node *node = bc_option(section, "classes");
+    if (node && node->kind == BC_SCALAR && strpbrk(node->text, "./")) {
+        settings->classes_file = bc_as_path(section, node);
+        settings->classes.place = node->place;
+    } else {
+        settings->classes = bc_as_text_list(section, node, false);
+    }
+}
+
+static void read_handling(bc_options *section, bc_data_handling *handling) {
+    static const char *const fits[] = {[BC_FIT_STRETCH] = "stretch", [BC_FIT_CROP] = "crop", [BC_FIT_PAD] = "pad"};
+    static const char *const reactions[] = {"stop", "skip"};
+    static const char *const policies[] = {
+        [BC_CACHE_AUTO] = "auto", [BC_CACHE_ALWAYS] = "true", [BC_CACHE_NEVER] = "false"};
+    handling->fit =
+        (bc_fit)bc_as_name(section, bc_option_or(section, "resize", "stretch"), BC_CHOICES("resize mode", fits, NULL));
+    handling->skip_unusable =
+        bc_as_name(section, bc_option_or(section, "on_error", "stop"), BC_CHOICES("on_error mode", reactions, NULL));
+    handling->cache = (bc_cache_policy)bc_as_name(section, bc_option_or(section, "cache", "auto"),
+                                                  BC_CHOICES("cache mode", policies, NULL));
+}
+
 void bc_read_data_settings(bc_options *section, bc_data_settings *settings) {
     settings->train = bc_as_source(section, bc_option(section, "train"));
     settings->validation = bc_as_source(section, bc_option(section, "validation"));
-    settings->classes = bc_as_text_list(section, bc_option(section, "classes"), false);
-    bc_option_refuse(section, "validation_split", "0|0.0");
+    read_split(section, settings);
+    read_classes(section, settings);
+    read_handling(section, &settings->handling);
     bc_option_refuse(section, "text", NULL);
     bc_option_refuse(section, "window", NULL);
-    bc_option_refuse(section, "resize", NULL);
-    bc_option_refuse(section, "on_error", "stop");
+}
+
+bc_status bc_set_classes(bc_document *document, bc_data_settings *settings, bc_names classes, bc_error *err) {
+    bc_node *section = bc_node_find(document->root, "data"), *entry = bc_node_entry(document, section, "classes");
+    bc_node *list = entry ? bc_node_new(document, BC_LIST, entry->place) : NULL;
+    if (!list)
+        return bc_fail_memory(err);
+    for (int i = 0; i < classes.count; i++) {
+        bc_node *item = bc_node_new(document, BC_SCALAR, entry->place);
+        if (!item)
+            return bc_fail_memory(err);
+        item->text = classes.names[i];
+        item->quoted = true;
+        bc_node_append(list, item);
+    }
+    bc_node_replace(entry, list);
+    settings->classes = (bc_text_list){classes.names, classes.count, entry->place};
+    return BC_OK;
 }

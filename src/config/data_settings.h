@@ -11,11 +11,16 @@ typedef struct {
 } bc_text_list;
 
 typedef struct {
-    bc_source train, validation;
+    bc_source train, validation; /* with a validation_split, two parts of one source */
     bc_text_list classes;
+    const char *classes_file;  /* which holds the names, or NULL */
+    bc_data_handling handling; /* the program adds its threads and its progress report */
 } bc_data_settings;
 
 void bc_read_data_settings(bc_options *section, bc_data_settings *settings);
+
+/* Also writes them into the document, so that a run's folder keeps them. They must live as long as it does. */
+bc_status bc_set_classes(bc_document *document, bc_data_settings *settings, bc_names classes, bc_error *err);
 
 /* `{x: FILE, y: FILE}` and the like; `node` may be NULL. */
 bc_source bc_as_source(bc_options *options, bc_node *node);

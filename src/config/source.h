@@ -1,7 +1,24 @@
-/* Where a data set lies. Paths are ready to open. */
+/* Where a data set lies, and how it is to be read. Paths are ready to open. */
 #pragma once
 
-typedef enum { BC_SOURCE_NONE, BC_SOURCE_ARRAYS, BC_SOURCE_CIFAR10, BC_SOURCE_CIFAR100 } bc_source_kind;
+#include "base/file.h"
+
+typedef enum {
+    BC_SOURCE_NONE,
+    BC_SOURCE_ARRAYS, /* x and y; if x is a folder, images and their masks or target images */
+    BC_SOURCE_CIFAR10,
+    BC_SOURCE_CIFAR100,
+    BC_SOURCE_CLASS_FOLDERS, /* x */
+    BC_SOURCE_IMAGE_TABLE,   /* x is a CSV file */
+    BC_SOURCE_IMAGES,        /* files, which are images or folders of them, without targets */
+} bc_source_kind;
+
+typedef struct {
+    bool header;        /* without one, the columns are positions from 0 */
+    const char *image;  /* the column of paths */
+    bc_names labels;    /* one column of classes, or a column of numbers for each output */
+    const char *folder; /* which relative paths start from; NULL: the CSV file's */
+} bc_table_layout;
 
 typedef struct {
     bc_source_kind kind;
@@ -9,4 +26,22 @@ typedef struct {
     const char **files; /* CIFAR: paths, whose last part may hold a `*` */
     int file_count;
     const char *place; /* where the config says so, as FILE:LINE; NULL for a command-line argument */
+    bc_table_layout table;
+    double split;  /* the fraction of the samples that is held out for validation */
+    bool held_out; /* whether this source is that fraction or the rest */
 } bc_source;
+
+typedef enum { BC_FIT_STRETCH, BC_FIT_CROP, BC_FIT_PAD } bc_fit;
+typedef enum { BC_CACHE_AUTO, BC_CACHE_ALWAYS, BC_CACHE_NEVER } bc_cache_policy;
+
+/* A zeroed one holds the defaults, on one thread. */
+typedef struct {
+    bc_fit fit;
+    bc_cache_policy cache;
+    bool skip_unusable; /* for the caller to act on */
+    bc_names classes;   /* none: the source's own */
+    uint64_t seed;      /* of the split */
+    int threads;
+    /* Told how far the check of a set's images has come; returning false ends it with BC_INTERRUPTED. May be NULL. */
+    bool (*progress)(int64_t done, int64_t total);
+} bc_data_handling;

@@ -1,32 +1,36 @@
-/* Batch b of a pass lies in slot b % slots of a ring. The background thread shares its core with the compute threads,
- * and each time it wakes it stalls all of them at their next barrier. So it fills the whole ring in one go, and then
- * sleeps until half of it is free. */
+/* Batch b of a pass lies in slot b % slots of a ring. Background threads claim its samples piece by piece, so the
+ * bytes do not depend on their number. They share their cores with the compute threads, and each time one wakes it
+ * stalls all of those at their next barrier. So they fill the whole ring in one go, and then sleep until half of it is
+ * free. */
 #include "data/batches.h"
 
 #include <string.h>
 
 #include "base/random.h"
-#include "base/thread.h"
 
 enum {
-    RING_BYTES = 4 << 20, /* unless FEWEST_SLOTS take more */
-    FEWEST_SLOTS = 2,     /* one in use and one being gathered */
+    RING_BYTES = 4 << 20, /* unless the fewest slots take more */
+    FEWEST_SLOTS = 2,     /* one in use and one being gathered; twice that for images that must be decoded */
     MOST_SLOTS = 256,
+    LARGEST_PIECE_OF_IMAGES = 8,
 };
 
 struct bc_batches {
     const bc_dataset *dataset;
-    int64_t samples, batch_size, slots, slot_bytes;
+    int64_t samples, batch_size, piece, slots, slot_bytes;
     uint8_t *ring;
-    int32_t *permutation; /* the background thread's alone */
-    bc_thread *thread;
+    bc_thread **threads;
+    int thread_count;
 
     bc_monitor *monitor; /* guards all below */
-    bc_batch_order order;
-    uint64_t pass;                        /* counts them, so that work for an abandoned one is dropped */
-    int64_t total;                        /* batches in this pass */
-    int64_t gathered, handed, given_back; /* how many of them have come this far */
-    bool gatherer_sleeps, reader_waits, closing;
+    int32_t *permutation;
+    int64_t claimed;            /* samples of this pass; all of them when there is none */
+    int64_t filled[MOST_SLOTS]; /* samples, in each slot */
+    int64_t total;              /* batches in this pass */
+    int64_t handed, given_back; /* how many of them have come this far */
+    int working, sleeping;      /* threads */
+    bool reader_waits, closing;
+    bc_error failure;
 };
 
 /* Fisher and Yates's shuffle. */
@@ -50,27 +54,35 @@ static int64_t samples_in(const bc_batches *batches, int64_t batch) {
     return bc_min(batches->batch_size, batches->samples - batch * batches->batch_size);
 }
 
+static bool is_gathered(const bc_batches *batches, int64_t batch) {
+    return batches->filled[batch % batches->slots] == samples_in(batches, batch);
+}
+
 static bool has_work(const bc_batches *batches, int64_t free_slots_wanted) {
-    int64_t free_slots = batches->slots - (batches->gathered - batches->given_back);
-    return batches->gathered < batches->total && free_slots >= free_slots_wanted;
+    int64_t free_slots = batches->slots - (batches->claimed / batches->batch_size - batches->given_back);
+    return batches->claimed < batches->samples && free_slots >= free_slots_wanted;
 }
 
 /* Called inside the monitor, which it leaves while it works. */
-static void gather_one(bc_batches *batches) {
-    uint64_t pass = batches->pass;
-    int64_t batch = batches->gathered;
-    bc_batch_order order = batches->order;
+static void gather_piece(bc_batches *batches) {
+    int64_t batch = batches->claimed / batches->batch_size, count = samples_in(batches, batch);
+    bc_range piece = {.begin = batches->claimed % batches->batch_size};
+    piece.end = bc_min(piece.begin + batches->piece, count);
+    batches->claimed += piece.end - piece.begin;
+    batches->working++;
     bc_monitor_leave(batches->monitor);
 
-    if (batch == 0)
-        arrange(batches->permutation, batches->samples, order);
-    bc_dataset_gather(batches->dataset, batches->permutation + batch * batches->batch_size, samples_in(batches, batch),
-                      slot_of(batches, batch));
+    bc_error err;
+    bc_status status = bc_dataset_gather(batches->dataset, batches->permutation + batch * batches->batch_size, count,
+                                         piece, slot_of(batches, batch), &err);
 
     bc_monitor_enter(batches->monitor);
-    if (pass == batches->pass)
-        batches->gathered++;
-    if (batches->reader_waits)
+    batches->working--;
+    if (status == BC_OK)
+        batches->filled[batch % batches->slots] += piece.end - piece.begin;
+    else
+        batches->failure = err;
+    if (batches->reader_waits && (status != BC_OK || is_gathered(batches, batch) || batches->working == 0))
         bc_monitor_notify(batches->monitor);
 }
 
@@ -78,13 +90,38 @@ static void gather_until_closed(void *context) {
     bc_batches *batches = context;
     bc_monitor_enter(batches->monitor);
     while (!batches->closing) {
-        batches->gatherer_sleeps = !has_work(batches, 1);
-        if (batches->gatherer_sleeps)
-            bc_monitor_wait(batches->monitor);
-        else
-            gather_one(batches);
+        if (has_work(batches, 1)) {
+            gather_piece(batches);
+            continue;
+        }
+        batches->sleeping++;
+        bc_monitor_wait(batches->monitor);
+        batches->sleeping--;
     }
     bc_monitor_leave(batches->monitor);
+}
+
+static bc_status prepare(bc_batches *made, int64_t batch_size, bc_error *err) {
+    const bc_dataset_facts *facts = bc_dataset_describe(made->dataset);
+    int threads = (int)bc_max(1, facts->decoders);
+    made->claimed = made->samples = facts->samples;
+    made->batch_size = made->piece = bc_min(batch_size, made->samples);
+    if (facts->decoders)
+        made->piece = bc_min(LARGEST_PIECE_OF_IMAGES, bc_ceil_div(made->batch_size, threads));
+    made->slot_bytes = bc_round_up(bc_batch_bytes(facts->format, made->batch_size), BC_ALIGNMENT);
+    made->slots = bc_max(facts->decoders ? 2 * FEWEST_SLOTS : FEWEST_SLOTS, RING_BYTES / made->slot_bytes);
+    made->slots = bc_min(bc_min(made->slots, MOST_SLOTS), bc_ceil_div(made->samples, made->batch_size));
+    size_t ring_bytes = (size_t)(made->slots * made->slot_bytes);
+    made->ring = bc_alloc_aligned(ring_bytes);
+    made->permutation = bc_alloc((size_t)made->samples, sizeof *made->permutation);
+    made->threads = bc_alloc((size_t)threads, sizeof(bc_thread *));
+    made->monitor = bc_monitor_create();
+    if (!made->ring || !made->permutation || !made->threads || !made->monitor)
+        return bc_fail_memory(err);
+    memset(made->ring, 0, ring_bytes); /* the gap between inputs and targets is copied with them */
+    for (; made->thread_count < threads; made->thread_count++)
+        BC_TRY(bc_thread_start(gather_until_closed, made, &made->threads[made->thread_count], err));
+    return BC_OK;
 }
 
 bc_status bc_batches_open(const bc_dataset *dataset, int64_t batch_size, bc_batches **batches, bc_error *err) {
@@ -93,21 +130,7 @@ bc_status bc_batches_open(const bc_dataset *dataset, int64_t batch_size, bc_batc
     if (!made)
         return bc_fail_memory(err);
     made->dataset = dataset;
-    made->samples = bc_dataset_samples(dataset);
-    made->batch_size = bc_min(batch_size, made->samples);
-    made->slot_bytes = bc_round_up(bc_batch_bytes(bc_dataset_format(dataset), made->batch_size), BC_ALIGNMENT);
-    made->slots = bc_max(FEWEST_SLOTS, bc_min(MOST_SLOTS, RING_BYTES / made->slot_bytes));
-    made->slots = bc_min(made->slots, bc_ceil_div(made->samples, made->batch_size));
-    size_t ring_bytes = (size_t)(made->slots * made->slot_bytes);
-    made->ring = bc_alloc_aligned(ring_bytes);
-    made->permutation = bc_alloc((size_t)made->samples, sizeof *made->permutation);
-    made->monitor = bc_monitor_create();
-
-    bc_status status = made->ring && made->permutation && made->monitor ? BC_OK : bc_fail_memory(err);
-    if (status == BC_OK) {
-        memset(made->ring, 0, ring_bytes); /* the gap between inputs and targets is copied with them */
-        status = bc_thread_start(gather_until_closed, made, &made->thread, err);
-    }
+    bc_status status = prepare(made, batch_size, err);
     if (status == BC_OK)
         *batches = made;
     else
@@ -123,40 +146,52 @@ void bc_batches_close(bc_batches *batches) {
         batches->closing = true;
         bc_monitor_notify(batches->monitor);
         bc_monitor_leave(batches->monitor);
-        bc_thread_join(batches->thread);
+        for (int i = 0; i < batches->thread_count; i++)
+            bc_thread_join(batches->threads[i]);
         bc_monitor_destroy(batches->monitor);
     }
     bc_free_aligned(batches->ring);
     bc_free(batches->permutation);
+    bc_free(batches->threads);
     bc_free(batches);
+}
+
+static void await_gatherers(bc_batches *batches) {
+    batches->reader_waits = true;
+    bc_monitor_wait(batches->monitor);
+    batches->reader_waits = false;
 }
 
 void bc_batches_start(bc_batches *batches, bc_batch_order order) {
     bc_monitor_enter(batches->monitor);
-    batches->order = order;
-    batches->pass++;
+    batches->claimed = batches->samples;
+    while (batches->working > 0)
+        await_gatherers(batches);
+    arrange(batches->permutation, batches->samples, order);
+    memset(batches->filled, 0, sizeof batches->filled);
     batches->total = bc_ceil_div(batches->samples, batches->batch_size);
-    batches->gathered = batches->handed = batches->given_back = 0;
+    batches->claimed = batches->handed = batches->given_back = 0;
     bc_monitor_notify(batches->monitor);
     bc_monitor_leave(batches->monitor);
 }
 
-bc_batch bc_batches_next(bc_batches *batches) {
-    bc_batch next = {0};
+bc_status bc_batches_next(bc_batches *batches, bc_batch *batch, bc_error *err) {
+    *batch = (bc_batch){0};
     bc_monitor_enter(batches->monitor);
-    batches->given_back = batches->handed;
-    if (batches->gatherer_sleeps && has_work(batches, bc_ceil_div(batches->slots, 2))) {
-        batches->gatherer_sleeps = false;
+    if (batches->given_back < batches->handed)
+        batches->filled[batches->given_back++ % batches->slots] = 0;
+    if (batches->sleeping > 0 && has_work(batches, bc_ceil_div(batches->slots, 2)))
         bc_monitor_notify(batches->monitor);
-    }
-    if (batches->handed < batches->total) {
-        batches->reader_waits = true;
-        while (batches->gathered == batches->handed)
-            bc_monitor_wait(batches->monitor);
-        batches->reader_waits = false;
-        next = (bc_batch){slot_of(batches, batches->handed), samples_in(batches, batches->handed)};
+    bool more = batches->handed < batches->total;
+    while (more && !is_gathered(batches, batches->handed) && batches->failure.status == BC_OK)
+        await_gatherers(batches);
+    bc_status status = batches->failure.status;
+    if (status != BC_OK) {
+        *err = batches->failure;
+    } else if (more) {
+        *batch = (bc_batch){slot_of(batches, batches->handed), samples_in(batches, batches->handed)};
         batches->handed++;
     }
     bc_monitor_leave(batches->monitor);
-    return next;
+    return status;
 }

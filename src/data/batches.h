@@ -1,4 +1,4 @@
-/* The batch pipeline: a background thread gathers the next batches while a step runs. */
+/* The batch pipeline: background threads gather the next batches while a step runs. */
 #pragma once
 
 #include "data/dataset.h"
@@ -23,5 +23,5 @@ void bc_batches_close(bc_batches *batches); /* accepts NULL, and a pass that is 
 /* Begins a pass over the data, abandoning any other. */
 void bc_batches_start(bc_batches *batches, bc_batch_order order);
 
-/* The bytes stay valid until the next call. */
-bc_batch bc_batches_next(bc_batches *batches);
+/* The bytes stay valid until the next call. Fails only as bc_dataset_gather does. */
+bc_status bc_batches_next(bc_batches *batches, bc_batch *batch, bc_error *err);

@@ -1,7 +1,7 @@
 /* Whether arrays suit a model, and if not, the likely cause and its cure. */
 #pragma once
 
-#include "data/dataset.h"
+#include "data/needs.h"
 #include "formats/array.h"
 
 /* Shapes. For prediction, a lone sample is given a batch axis. */
@@ -16,5 +16,5 @@ bc_status bc_check_finite(const bc_array *array, bc_error *err);
 bc_status bc_check_binary(const bc_array *y, bc_error *err);
 
 /* These two set `seen[c]` for each class c that occurs. */
-bc_status bc_check_class_numbers(const bc_array *y, int64_t classes, bool *seen, bc_error *err);
+bc_status bc_check_class_numbers(const bc_array *y, const bc_data_needs *needs, bool *seen, bc_error *err);
 bc_status bc_check_one_hot(const bc_array *y, int64_t classes, bool *seen, bc_error *err);

@@ -98,10 +98,13 @@ static bc_status fail_label_range(const bc_array *y, int64_t bad_row, int64_t ba
     return BC_ERR_INPUT;
 }
 
-bc_status bc_check_class_numbers(const bc_array *y, int64_t classes, bool *seen, bc_error *err) {
+bc_status bc_check_class_numbers(const bc_array *y, const bc_data_needs *needs, bool *seen, bc_error *err) {
+    int64_t classes = bc_class_count(needs);
     for (int64_t row = 0, count = row_length(y); row < y->dims[0]; row++) {
         for (int64_t i = 0; i < count; i++) {
             double label = bc_array_element(y, row, i);
+            if (needs->ignores && label == needs->ignored_class && (label < 0 || label >= (double)classes))
+                continue;
             if (label < 0 || label >= (double)classes)
                 return fail_label_range(y, row, i, classes, err);
             if (label != (double)(int64_t)label) {
@@ -118,14 +121,13 @@ bc_status bc_check_class_numbers(const bc_array *y, int64_t classes, bool *seen,
 
 static bc_status check_sums(const bc_array *y, int64_t row, const float *values, int64_t classes, bool *seen,
                             bc_error *err) {
-    const double tolerance = 0.02; /* allows for float16, and for probabilities rounded to two places */
     for (int64_t start = 0, count = row_length(y); start < count; start += classes) {
         double sum = 0;
         for (int64_t c = 0; c < classes; c++) {
             sum += values[start + c];
             seen[c] |= values[start + c] > 0;
         }
-        if (fabs(sum - 1) > tolerance)
+        if (fabs(sum - 1) > BC_ONE_HOT_TOLERANCE)
             return bc_fail(err, BC_ERR_INPUT,
                            "%s: row %s (counting from 0) has a target that sums to %s, but a one-hot or soft label "
                            "sums to 1; correct it, or if a sample may have any number of classes use the loss "

@@ -1,31 +1,39 @@
 /* A data set, checked against the model before the first step. */
 #pragma once
 
-#include "base/error.h"
-#include "base/shape.h"
+#include "base/thread.h"
 #include "config/source.h"
-
-typedef enum {
-    BC_TARGETS_NONE,    /* prediction: any targets in the source are ignored */
-    BC_TARGETS_CLASSES, /* per row of the output, a class number, or a one-hot or soft row that sums to 1 */
-    BC_TARGETS_BINARY,  /* per output, a number from 0 to 1 */
-    BC_TARGETS_VALUES,  /* per output, any finite number */
-} bc_target_kind;
-
-typedef struct {
-    bc_shape input, output; /* of one sample */
-    bc_target_kind targets;
-} bc_data_needs;
+#include "data/needs.h"
+#include "formats/image.h"
 
 typedef struct bc_dataset bc_dataset;
 
-/* Fails with BC_ERR_INPUT, naming the file and the row, unless every sample suits the model. */
-bc_status bc_dataset_open(const bc_source *source, const bc_data_needs *needs, const bc_warnings *warnings,
-                          bc_dataset **dataset, bc_error *err);
+/* Fails with BC_ERR_INPUT, naming the file and the row, unless every sample suits the model. But an image that cannot
+ * be used is named in a warning and left out. `handling` may be NULL for the defaults, and its classes must outlive the
+ * set. */
+bc_status bc_dataset_open(const bc_source *source, const bc_data_needs *needs, const bc_data_handling *handling,
+                          const bc_warnings *warnings, bc_dataset **dataset, bc_error *err);
 void bc_dataset_close(bc_dataset *dataset); /* accepts NULL */
 
-int64_t bc_dataset_samples(const bc_dataset *dataset); /* from 1 to INT32_MAX */
-bc_batch_format bc_dataset_format(const bc_dataset *dataset);
+typedef struct {
+    int64_t samples;  /* from 1 to INT32_MAX */
+    int64_t unusable; /* images that were left out */
+    bc_batch_format format;
+    bc_names classes; /* in label order; none if they go by their numbers */
+    int decoders;     /* threads that gathering is worth; 0 unless it decodes images */
+} bc_dataset_facts;
 
-/* Converts the samples with these `count` indices into `batch`, which is aligned and laid out as the format says. */
-void bc_dataset_gather(const bc_dataset *dataset, const int32_t *samples, int64_t count, void *batch);
+const bc_dataset_facts *bc_dataset_describe(const bc_dataset *dataset);
+
+typedef struct {
+    const char *path; /* NULL unless the samples are images */
+    const char *name; /* the path inside the folder that was searched */
+    bc_extent extent; /* upright, before resizing */
+} bc_image_origin;
+
+bc_image_origin bc_dataset_origin(const bc_dataset *dataset, int64_t sample);
+
+/* `batch` is aligned, and laid out as the format says for the `count` indices in `samples`. This fills its `slots`,
+ * and other threads may fill others meanwhile. It fails only if a streamed file has changed, or memory runs out. */
+bc_status bc_dataset_gather(const bc_dataset *dataset, const int32_t *samples, int64_t count, bc_range slots,
+                            void *batch, bc_error *err);

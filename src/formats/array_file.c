@@ -41,8 +41,8 @@ static bc_status fail_unknown(const bc_stream_source *source, const bc_preview *
                        name);
     if (signature == BC_SIGNATURE_PICTURE)
         return bc_fail(err, BC_ERR_INPUT,
-                       "%s: this is a picture, not an array; convert it: np.save('out.npy', PIL.Image.open('%s'))",
-                       name, name);
+                       "%s: this is a picture, not an array; give its folder, as FOLDER or {x: FOLDER, y: FOLDER}",
+                       name);
     int classes = source->kind == BC_STREAM_PLAIN ? bc_cifar_classes_by_size(source->size) : 0;
     if (classes)
         return bc_fail(err, BC_ERR_INPUT,

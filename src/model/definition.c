@@ -67,7 +67,7 @@ static bc_options open_section(bc_document *document, const char *name, bc_error
     return bc_options_open(document, bc_node_entry(document, document->root, name), name, err);
 }
 
-static bc_status check_classes(const bc_definition *definition, bc_error *err) {
+bc_status bc_definition_check_classes(const bc_definition *definition, bc_error *err) {
     const bc_text_list *classes = &definition->data.classes;
     const bc_layer *last = &definition->network.layers[definition->network.layer_count - 1];
     int columns = definition->recipe.loss.columns;
@@ -103,7 +103,7 @@ bc_status bc_definition_load(const bc_definition_request *request, bc_definition
     BC_TRY(options.status);
     bc_read_recipe(&options, &definition->network, &definition->recipe);
     BC_TRY(bc_options_close(&options));
-    return check_classes(definition, err);
+    return bc_definition_check_classes(definition, err);
 }
 
 void bc_definition_free(bc_definition *definition) {

@@ -27,6 +27,9 @@ typedef struct {
 bc_status bc_definition_load(const bc_definition_request *request, bc_definition *definition, bc_error *err);
 void bc_definition_free(bc_definition *definition);
 
+/* Whether data.classes names as many as the model tells apart. */
+bc_status bc_definition_check_classes(const bc_definition *definition, bc_error *err);
+
 /* Points out what is legal but surely not meant. */
 void bc_definition_review(const bc_definition *definition, const bc_warnings *warnings);
 

@@ -10,7 +10,12 @@ typedef struct {
     bc_batches *batches;
     bc_batch_format format;
     int64_t samples;
+    bc_text_list classes; /* the definition's or, if it has none, those that the data names */
 } bc_feeder;
+
+/* Fills in data.classes from the file that it names or, if it is absent, from the training data. Call this before
+ * opening any feeder, so that all of them number the classes alike. */
+bc_status bc_name_classes(bc_definition *definition, bc_error *err);
 
 /* Call before bc_model_start. Close the feeder afterwards, even on failure; a zeroed one may be closed. */
 bc_status bc_feeder_open(bc_feeder *feeder, const bc_definition *definition, bc_model *model, const bc_source *source,

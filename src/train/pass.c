@@ -39,7 +39,8 @@ bc_status bc_run_pass(bc_model *model, const bc_definition *definition, const bc
                                                        .seed = recipe->seed,
                                                        .epoch = (uint32_t)pass->epoch});
     while (pass->steps < pass->total_steps) {
-        bc_batch batch = bc_batches_next(feeder->batches);
+        bc_batch batch;
+        BC_TRY(bc_batches_next(feeder->batches, &batch, err));
         BC_TRY(bc_model_run(model, bc_feeder_step(feeder, batch), batch.bytes, err));
         pass->steps++;
         pass->samples += batch.samples;

@@ -24,16 +24,22 @@ static bc_dataset *numbered_samples(int samples, int width) {
     source.x = bc_test_save("x.npy", bc_test_npy("<i2", shape, values, 2 * (size_t)samples * (size_t)width));
     bc_free(values);
     bc_dataset *dataset = NULL;
-    bc_data_needs needs = {{1, {width}}, {1, {samples}}, BC_TARGETS_CLASSES};
-    assert_ok(bc_dataset_open(&source, &needs, NULL, &dataset, &err), &err);
+    bc_data_needs needs = {{1, {width}}, {1, {samples}}, .targets = BC_TARGETS_CLASSES};
+    assert_ok(bc_dataset_open(&source, &needs, NULL, NULL, &dataset, &err), &err);
     return dataset;
+}
+
+static bc_batch next_batch(bc_batches *batches) {
+    bc_batch batch;
+    assert_ok(bc_batches_next(batches, &batch, &err), &err);
+    return batch;
 }
 
 /* Reads a whole pass, checks every batch, and records the order of the samples. */
 static void read_pass(bc_batches *batches, const bc_dataset *dataset, int64_t batch_size, int32_t *order) {
-    bc_batch_format format = bc_dataset_format(dataset);
-    for (int64_t left = bc_dataset_samples(dataset); left > 0;) {
-        bc_batch batch = bc_batches_next(batches);
+    bc_batch_format format = bc_dataset_describe(dataset)->format;
+    for (int64_t left = bc_dataset_describe(dataset)->samples; left > 0;) {
+        bc_batch batch = next_batch(batches);
         assert_int_equal(batch.samples, bc_min(batch_size, left));
         assert_int_equal((uintptr_t)batch.bytes % BC_ALIGNMENT, 0);
         memcpy(order, (const uint8_t *)batch.bytes + bc_batch_target_offset(format, batch.samples),
@@ -46,8 +52,8 @@ static void read_pass(bc_batches *batches, const bc_dataset *dataset, int64_t ba
         order += batch.samples;
         left -= batch.samples;
     }
-    assert_int_equal(bc_batches_next(batches).samples, 0);
-    assert_int_equal(bc_batches_next(batches).samples, 0);
+    assert_int_equal(next_batch(batches).samples, 0);
+    assert_int_equal(next_batch(batches).samples, 0);
 }
 
 static void one_pass(const bc_dataset *dataset, int64_t batch_size, bc_batch_order how, int32_t *order) {
@@ -134,7 +140,7 @@ static void a_pass_can_be_abandoned(void **state) {
     for (uint32_t round = 0; round < 50; round++) {
         bc_batches_start(batches, (bc_batch_order){true, 2, round});
         for (uint32_t i = 0; i < 7 * round; i++)
-            assert_int_equal(bc_batches_next(batches).samples, 2);
+            assert_int_equal(next_batch(batches).samples, 2);
         bc_batches_start(batches, (bc_batch_order){true, 1, 0});
         read_pass(batches, dataset, 2, got);
         assert_int_equal(agreements(want, got), SAMPLES);

@@ -18,11 +18,15 @@ static void keep_warning(void *context, const char *message) {
 
 static bc_status open_source(bc_source source, bc_data_needs needs, bc_dataset **dataset) {
     warning[0] = '\0';
-    return bc_dataset_open(&source, &needs, &(bc_warnings){.receive = keep_warning}, dataset, &err);
+    return bc_dataset_open(&source, &needs, NULL, &(bc_warnings){.receive = keep_warning}, dataset, &err);
 }
 
 static bc_status open_arrays(const char *x, const char *y, bc_data_needs needs, bc_dataset **dataset) {
     return open_source((bc_source){BC_SOURCE_ARRAYS, x, y, .place = "net.yaml:2"}, needs, dataset);
+}
+
+static void gather(const bc_dataset *dataset, const int32_t *samples, int64_t count, void *into) {
+    assert_ok(bc_dataset_gather(dataset, samples, count, (bc_range){0, count}, into, &err), &err);
 }
 
 static void check_refused(const char *x, const char *y, bc_data_needs needs, const char *part) {
@@ -42,19 +46,19 @@ static const char *doubles(const char *name, const char *shape, const double *va
 }
 
 static bc_data_needs classifier(int64_t classes) {
-    return (bc_data_needs){{1, {2}}, {1, {classes}}, BC_TARGETS_CLASSES};
+    return (bc_data_needs){{1, {2}}, {1, {classes}}, .targets = BC_TARGETS_CLASSES};
 }
 
 /* Gathers samples 2 and 0 of three, and compares their targets. */
 static void check_targets(const char *y, bc_data_needs needs, bc_dtype type, const void *want, int64_t count) {
     bc_dataset *dataset = NULL;
     assert_ok(open_arrays(doubles("x.npy", "(3, 2)", (double[]){1, 2, 3, 4, 5, 6}, 6), y, needs, &dataset), &err);
-    bc_batch_format format = bc_dataset_format(dataset);
-    assert_int_equal(bc_dataset_samples(dataset), 3);
+    bc_batch_format format = bc_dataset_describe(dataset)->format;
+    assert_int_equal(bc_dataset_describe(dataset)->samples, 3);
     assert_int_equal(format.input_type, BC_F32);
     assert_int_equal(format.target_type, type);
     assert_int_equal(format.target_count, count);
-    bc_dataset_gather(dataset, (int32_t[]){2, 0}, 2, batch);
+    gather(dataset, (int32_t[]){2, 0}, 2, batch);
     assert_memory_equal(batch, ((float[]){5, 6, 1, 2}), 16);
     assert_memory_equal(batch + 256, want, (size_t)count * 8);
     bc_dataset_close(dataset);
@@ -68,13 +72,13 @@ static void targets_come_in_many_forms(void **state) {
     check_targets(doubles("y.npy", "(3, 2)", one_hot, 6), classifier(2), BC_F32, (float[]){0.25f, 0.75f, 0, 1}, 2);
     assert_string_equal(warning, "");
 
-    bc_data_needs per_pixel = {{1, {2}}, {3, {1, 2, 5}}, BC_TARGETS_CLASSES};
+    bc_data_needs per_pixel = {{1, {2}}, {3, {1, 2, 5}}, .targets = BC_TARGETS_CLASSES};
     const char *masks = doubles("y.npy", "(3, 1, 2)", (double[]){0, 1, 2, 3, 4, 0}, 6);
     check_targets(masks, per_pixel, BC_I32, (int32_t[]){4, 0, 0, 1}, 2);
 
-    bc_data_needs quantity = {{1, {2}}, {1, {1}}, BC_TARGETS_VALUES};
+    bc_data_needs quantity = {{1, {2}}, {1, {1}}, .targets = BC_TARGETS_VALUES};
     check_targets(doubles("y.npy", "(3,)", labels, 3), quantity, BC_F32, (float[]){2, 1}, 1);
-    bc_data_needs flags = {{1, {2}}, {1, {2}}, BC_TARGETS_BINARY};
+    bc_data_needs flags = {{1, {2}}, {1, {2}}, .targets = BC_TARGETS_BINARY};
     check_targets(doubles("y.npy", "(3, 2)", one_hot, 6), flags, BC_F32, (float[]){0.25f, 0.75f, 0, 1}, 2);
 }
 
@@ -91,18 +95,18 @@ static void inputs_may_lack_an_axis(void **state) {
     };
     for (int i = 0; i < BC_COUNT(cases); i++) {
         bc_dataset *dataset = NULL;
-        bc_data_needs needs = {cases[i].input, {1, {2}}, BC_TARGETS_NONE};
+        bc_data_needs needs = {cases[i].input, {1, {2}}, .targets = BC_TARGETS_NONE};
         assert_ok(open_arrays(zeros("x.npy", cases[i].shape, cases[i].count), "ignored", needs, &dataset), &err);
-        assert_int_equal(bc_dataset_samples(dataset), cases[i].samples);
-        assert_int_equal(bc_dataset_format(dataset).input_type, BC_U8);
-        assert_int_equal(bc_dataset_format(dataset).target_count, 0);
+        assert_int_equal(bc_dataset_describe(dataset)->samples, cases[i].samples);
+        assert_int_equal(bc_dataset_describe(dataset)->format.input_type, BC_U8);
+        assert_int_equal(bc_dataset_describe(dataset)->format.target_count, 0);
         bc_dataset_close(dataset);
     }
 }
 
 static void wrong_input_shapes_name_their_cure(void **state) {
     (void)state;
-    bc_data_needs needs = {{3, {4, 5, 3}}, {1, {2}}, BC_TARGETS_CLASSES};
+    bc_data_needs needs = {{3, {4, 5, 3}}, {1, {2}}, .targets = BC_TARGETS_CLASSES};
     const char *y = zeros("y.npy", "(2,)", 2);
     check_refused(zeros("x.npy", "(2, 3, 4, 5)", 120), y, needs, "save np.transpose(x, (0, 2, 3, 1))");
     check_refused(zeros("x.npy", "(2, 60)", 120), y, needs, "flattened: save x.reshape([-1, 4, 5, 3])");
@@ -121,7 +125,7 @@ static void wrong_target_shapes_name_their_cure(void **state) {
     (void)state;
     const char *x = zeros("x.npy", "(3, 2)", 6);
     check_refused(x, zeros("y.npy", "(3, 7)", 21), classifier(4), "output is [4]; give the last layer `units: 7`");
-    bc_data_needs needs = {{1, {2}}, {1, {4}}, BC_TARGETS_VALUES};
+    bc_data_needs needs = {{1, {2}}, {1, {4}}, .targets = BC_TARGETS_VALUES};
     check_refused(x, zeros("y.npy", "(3,)", 3), needs, "`units: 1`, or for class numbers use the loss sparse_");
     needs.output = (bc_shape){3, {4, 5, 2}};
     check_refused(x, zeros("y.npy", "(3,)", 3), needs, "end the model with `flatten`");
@@ -159,7 +163,7 @@ static void wrong_values_name_their_row(void **state) {
                   "row 1 (counting from 0) has a target that sums to 2");
     const char *y = doubles("y.npy", "(3, 2)", (double[]){0, 1, 1, 0, 2, -1}, 6);
     check_refused(x, y, classifier(2), "row 2 (counting from 0) has the value 2 at [0], but one-hot");
-    check_refused(x, y, (bc_data_needs){{1, {2}}, {1, {2}}, BC_TARGETS_BINARY}, "needs targets from 0 to 1");
+    check_refused(x, y, (bc_data_needs){{1, {2}}, {1, {2}}, .targets = BC_TARGETS_BINARY}, "needs targets from 0 to 1");
 }
 
 static void a_class_without_samples_is_a_warning(void **state) {
@@ -178,11 +182,11 @@ static void cifar_files_join_in_order(void **state) {
     bc_scratch_file("batch_1.bin", records, 2 * sizeof records[0]);
     const char *files[] = {bc_scratch_path("batch_*.bin"), bc_scratch_file("last.bin", records[3], 3073)};
     bc_source source = {.kind = BC_SOURCE_CIFAR10, .files = files, .file_count = 2};
-    bc_data_needs needs = {{3, {32, 32, 3}}, {1, {10}}, BC_TARGETS_CLASSES};
+    bc_data_needs needs = {{3, {32, 32, 3}}, {1, {10}}, .targets = BC_TARGETS_CLASSES};
     bc_dataset *dataset = NULL;
     assert_ok(open_source(source, needs, &dataset), &err);
-    assert_int_equal(bc_dataset_samples(dataset), 4);
-    bc_dataset_gather(dataset, (int32_t[]){3, 1, 2}, 3, batch);
+    assert_int_equal(bc_dataset_describe(dataset)->samples, 4);
+    gather(dataset, (int32_t[]){3, 1, 2}, 3, batch);
     assert_memory_equal(((uint8_t[]){batch[0], batch[3072], batch[6144]}), ((uint8_t[]){70, 50, 60}), 3);
     assert_memory_equal(batch + 9216, ((int32_t[]){7, 5, 6}), 12);
     bc_dataset_close(dataset);
@@ -196,17 +200,17 @@ static void cifar_files_join_in_order(void **state) {
 /* These files were written by NumPy and gzip. The sum is that of Fashion-MNIST's first training image. */
 static void the_shipped_samples_hold_fashion_mnist(void **state) {
     (void)state;
-    bc_data_needs needs = {{3, {28, 28, 1}}, {1, {10}}, BC_TARGETS_CLASSES};
+    bc_data_needs needs = {{3, {28, 28, 1}}, {1, {10}}, .targets = BC_TARGETS_CLASSES};
     bc_dataset *idx = NULL, *npz = NULL;
     assert_ok(open_arrays("data/samples/fashion-train-images.idx.gz", "data/samples/fashion-train-labels.idx.gz", needs,
                           &idx),
               &err);
     assert_ok(open_arrays("data/samples/fashion-100.npz:images", "data/samples/fashion-100.npz:one_hot", needs, &npz),
               &err);
-    assert_int_equal(bc_dataset_samples(idx), 5000);
+    assert_int_equal(bc_dataset_describe(idx)->samples, 5000);
     static alignas(BC_ALIGNMENT) float scaled[832 + 10];
-    bc_dataset_gather(idx, (int32_t[]){0}, 1, batch);
-    bc_dataset_gather(npz, (int32_t[]){0}, 1, scaled);
+    gather(idx, (int32_t[]){0}, 1, batch);
+    gather(npz, (int32_t[]){0}, 1, scaled);
     int sum = 0;
     for (int i = 0; i < 784; i++) {
         sum += batch[i];

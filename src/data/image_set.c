@@ -1,0 +1,319 @@
+/* A data set of image files. Every file is decoded once before the first step, which both finds the unreadable ones
+ * and fills the cache. Without a cache, gathering decodes them again. */
+#include "data/sets.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "data/labels.h"
+#include "data/sample.h"
+#include "data/split.h"
+
+enum {
+    MOST_CHANNELS = 4,
+    MASK_VALUES = 256,
+    CACHE_SHARE = 3, /* a set takes at most a third of the free memory: the other set and the model come after it */
+};
+
+typedef struct {
+    bc_dataset base;
+    bc_image_list list;
+    bc_sample_plan plan;
+    bc_extent *extents;    /* these two have an entry per listed image */
+    uint8_t *labels;       /* targets as a batch holds them; NULL if they are images, or there are none */
+    uint8_t *cache;        /* each sample's input bytes and then its target's; NULL when streamed */
+    int32_t *cache_places; /* of each listed image that is a sample */
+} image_set;
+
+static int64_t record_bytes(const image_set *set) {
+    return bc_pixel_bytes(set->plan.input) + bc_pixel_bytes(set->plan.target);
+}
+
+static int64_t label_bytes(const image_set *set) {
+    return set->base.facts.format.target_count * bc_dtype_size(set->base.facts.format.target_type);
+}
+
+static bc_status plan_target_images(image_set *set, const bc_set_request *request, bc_error *err) {
+    const bc_data_needs *needs = request->needs;
+    bc_pixel_shape *target = &set->plan.target;
+    bool classes = needs->targets == BC_TARGETS_CLASSES;
+    if (!bc_as_pixel_shape(needs->output, target) ||
+        (classes ? needs->output.rank != 3 : target->channels > MOST_CHANNELS))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: these targets are images, but the model's output is %s; make the layers end in [height, "
+                       "width, %s]",
+                       request->source->y, bc_shape_text(needs->output).text, classes ? "classes" : "1 to 4 channels");
+    set->plan.classes = classes ? target->channels : 2;
+    target->channels = classes ? 1 : target->channels;
+    set->base.facts.format.target_type = classes ? BC_I32 : BC_F32;
+    set->base.facts.format.target_count = bc_pixel_bytes(*target);
+    return BC_OK;
+}
+
+static bc_status plan_labels(image_set *set, const bc_set_request *request, bc_error *err) {
+    const bc_source *source = request->source;
+    const bc_data_needs *needs = request->needs;
+    int64_t outputs = bc_shape_count(needs->output);
+    bool classes = bc_labels_are_classes(source, needs), numbers = classes && needs->targets == BC_TARGETS_CLASSES;
+    if (outputs != bc_shape_last(needs->output))
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: it labels whole images, but the model's output is %s; end the model with global pooling "
+                       "or `flatten`, then `dense`, or give masks as {x: FOLDER, y: FOLDER}",
+                       source->x, bc_shape_text(needs->output).text);
+    if (!classes && source->kind == BC_SOURCE_CLASS_FOLDERS)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: subfolders are classes, but the loss is for quantities; use the loss "
+                       "sparse_categorical_crossentropy, or list numbers as {csv: FILE, image: COLUMN, label: COLUMN}",
+                       source->x);
+    if (!classes && source->table.labels.count != outputs)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: the model has %s outputs, and `label` must name a column of numbers for each, but names "
+                       "%d; make them agree",
+                       source->x, bc_count_text(outputs).text, source->table.labels.count);
+    if (!classes && needs->ignores)
+        return bc_fail(err, BC_ERR_INPUT, "%s: ignore_class needs one column of classes; name that as `label`",
+                       source->x);
+    set->base.facts.format.target_type = numbers ? BC_I32 : BC_F32;
+    set->base.facts.format.target_count = numbers ? 1 : outputs;
+
+    bc_names *names = &set->base.facts.classes;
+    if (classes && names->count != bc_class_count(needs))
+        BC_TRY(bc_find_classes(source, &set->list, needs, &set->list.pool, names, err));
+    set->labels = bc_alloc((size_t)set->list.count, (size_t)label_bytes(set));
+    if (!set->labels)
+        return bc_fail_memory(err);
+    return bc_read_labels(source, &set->list, needs, *names, set->base.facts.format, set->labels, err);
+}
+
+static bc_status plan_samples(image_set *set, const bc_set_request *request, bc_error *err) {
+    const bc_data_needs *needs = request->needs;
+    set->plan = (bc_sample_plan){.fit = request->handling->fit,
+                                 .targets = needs->targets,
+                                 .ignored_class = needs->ignores ? needs->ignored_class : -1};
+    if (!bc_as_pixel_shape(needs->input, &set->plan.input) || set->plan.input.channels > MOST_CHANNELS)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "the samples are images, such as %s, but model.input is %s; make it [height, width, 3] for "
+                       "colour or [height, width, 1] for grey",
+                       set->list.images[0].path, bc_shape_text(needs->input).text);
+    set->base.facts.format = (bc_batch_format){.input_type = BC_U8, .input_count = bc_pixel_bytes(set->plan.input)};
+    if (needs->targets == BC_TARGETS_NONE)
+        return BC_OK;
+    return request->source->kind == BC_SOURCE_ARRAYS ? plan_target_images(set, request, err)
+                                                     : plan_labels(set, request, err);
+}
+
+static bc_status make_cache(image_set *set, const bc_data_handling *handling, bc_error *err) {
+    int64_t samples = set->base.facts.samples, bytes = samples * record_bytes(set), room = bc_host_memory_available();
+    if (handling->cache == BC_CACHE_ALWAYS && bytes > room)
+        return bc_fail(err, BC_ERR_RUN, "caching these images takes %s, and %s is free; set data.cache to auto",
+                       bc_bytes_text(bytes).text, bc_bytes_text(room).text);
+    if (handling->cache == BC_CACHE_ALWAYS || (handling->cache == BC_CACHE_AUTO && bytes <= room / CACHE_SHARE))
+        set->cache = bc_alloc((size_t)bytes, 1);
+    if (!set->cache) {
+        set->base.facts.decoders = (int)bc_max(1, handling->threads);
+        return handling->cache == BC_CACHE_ALWAYS ? bc_fail_memory(err) : BC_OK;
+    }
+    bc_prefer_large_pages(set->cache, (size_t)bytes);
+    set->cache_places = bc_alloc((size_t)set->list.count, sizeof *set->cache_places);
+    for (int64_t i = 0; set->cache_places && i < samples; i++)
+        set->cache_places[set->base.rows[i]] = (int32_t)i;
+    return set->cache_places ? BC_OK : bc_fail_memory(err);
+}
+
+static uint8_t *cached(const image_set *set, int64_t row) {
+    return set->cache + set->cache_places[row] * record_bytes(set);
+}
+
+/* The first decoding of all samples, shared by a team. */
+typedef struct {
+    image_set *set;
+    const bc_data_handling *handling;
+    atomic_llong next;
+    atomic_bool stopped;
+    bc_monitor *monitor; /* guards the list's pool, and all below */
+    bool in_masks[MASK_VALUES];
+    bc_error failure; /* what is not a file's fault */
+} inspection;
+
+static void record_failure(inspection *job, bc_listed_image *image, bc_error *err) {
+    bc_monitor_enter(job->monitor);
+    if (err->status == BC_ERR_INPUT && !(image->fault = bc_pool_format(&job->set->list.pool, "%s", err->message)))
+        (void)bc_fail_memory(err);
+    if (err->status != BC_ERR_INPUT) {
+        job->failure = *err;
+        job->stopped = true;
+    }
+    bc_monitor_leave(job->monitor);
+}
+
+static bc_status inspect_image(image_set *set, int64_t row, uint8_t *record, bool *in_masks, bc_error *err) {
+    const bc_listed_image *image = &set->list.images[row];
+    if (image->fault)
+        return BC_OK;
+    if (!record)
+        return bc_fail_memory(err);
+    bc_sample sample = {.input = record, .target = record + bc_pixel_bytes(set->plan.input)};
+    BC_TRY(bc_sample_read(&set->plan, image->path, image->partner, &sample, err));
+    set->extents[row] = sample.original;
+    for (int64_t i = 0, count = bc_pixel_bytes(set->plan.target); i < count; i++)
+        in_masks[sample.target[i]] = true;
+    return BC_OK;
+}
+
+static void inspect_images(void *context, bc_worker worker) {
+    inspection *job = context;
+    image_set *set = job->set;
+    int64_t total = set->base.facts.samples;
+    uint8_t *scratch = set->cache ? NULL : bc_alloc((size_t)record_bytes(set), 1);
+    bool in_masks[MASK_VALUES] = {0};
+    bc_error err;
+    for (int64_t i = job->next++; i < total && !job->stopped; i = job->next++) {
+        int64_t row = set->base.rows[i];
+        bool go_on = worker.index > 0 || !job->handling->progress || job->handling->progress(i, total);
+        bc_status status = go_on ? inspect_image(set, row, set->cache ? cached(set, row) : scratch, in_masks, &err)
+                                 : bc_fail(&err, BC_INTERRUPTED, "interrupted");
+        if (status != BC_OK)
+            record_failure(job, &set->list.images[row], &err);
+    }
+    bc_free(scratch);
+    bc_monitor_enter(job->monitor);
+    for (int value = 0; value < MASK_VALUES; value++)
+        job->in_masks[value] |= in_masks[value];
+    bc_monitor_leave(job->monitor);
+}
+
+static bc_status drop_faulty(image_set *set, const bc_set_request *request, bc_error *err) {
+    int64_t total = set->base.facts.samples, kept = 0;
+    for (int64_t i = 0; i < total; i++) {
+        const bc_listed_image *image = &set->list.images[set->base.rows[i]];
+        if (!image->fault)
+            set->base.rows[kept++] = set->base.rows[i];
+        else if (image->line)
+            bc_warn(request->warnings, "%s:%" PRId64 ": %s", request->source->x, image->line, image->fault);
+        else
+            bc_warn(request->warnings, "%s", image->fault);
+    }
+    set->base.facts.samples = kept;
+    set->base.facts.unusable = total - kept;
+    return kept > 0 ? BC_OK : bc_fail(err, BC_ERR_INPUT, "no image can be used, for the reasons above");
+}
+
+static void mark_label(const image_set *set, int64_t row, int64_t classes, bool *seen) {
+    bc_batch_format format = set->base.facts.format;
+    const void *label = set->labels + row * label_bytes(set);
+    const float *values = label;
+    if (format.target_type == BC_F32 && format.target_count > 1) {
+        for (int64_t c = 0; c < classes; c++)
+            seen[c] |= values[c] > 0;
+        return;
+    }
+    int32_t number = format.target_type == BC_I32 ? *(const int32_t *)label : values[0] > 0;
+    if (number >= 0 && number < classes) /* else it is ignored */
+        seen[number] = true;
+}
+
+static bc_status review_classes(const image_set *set, const bc_set_request *request, const bool *in_masks,
+                                bc_error *err) {
+    bc_target_kind targets = request->needs->targets;
+    if (targets == BC_TARGETS_NONE || targets == BC_TARGETS_VALUES || request->source->held_out)
+        return BC_OK;
+    int64_t classes = set->labels ? bc_class_count(request->needs) : set->plan.classes;
+    bool *seen = bc_alloc((size_t)classes, sizeof *seen);
+    if (!seen)
+        return bc_fail_memory(err);
+    for (int64_t i = 0; set->labels && i < set->base.facts.samples; i++)
+        mark_label(set, set->base.rows[i], classes, seen);
+    for (int value = 0; value < MASK_VALUES; value++) {
+        int label = targets == BC_TARGETS_BINARY ? value >= MASK_VALUES / 2 : value;
+        if (in_masks[value] && label < classes)
+            seen[label] = true;
+    }
+    bc_warn_of_empty_classes(set->labels ? request->source->x : request->source->y, seen, classes,
+                             set->base.facts.classes, request->warnings);
+    bc_free(seen);
+    return BC_OK;
+}
+
+static bc_status inspect(image_set *set, const bc_set_request *request, bc_error *err) {
+    const bc_data_handling *handling = request->handling;
+    int64_t total = set->base.facts.samples;
+    set->extents = bc_alloc((size_t)set->list.count, sizeof *set->extents);
+    inspection job = {.set = set, .handling = handling, .monitor = set->extents ? bc_monitor_create() : NULL};
+    if (!job.monitor)
+        return bc_fail_memory(err);
+    bc_parallel((int)bc_min(handling->threads, total), inspect_images, &job);
+    bc_monitor_destroy(job.monitor);
+    if (handling->progress)
+        handling->progress(total, total);
+    if (job.stopped) {
+        *err = job.failure;
+        return err->status;
+    }
+    BC_TRY(drop_faulty(set, request, err));
+    return review_classes(set, request, job.in_masks, err);
+}
+
+/* `bytes` may be the last quarter of `target`. */
+static void widen_target(const image_set *set, const uint8_t *bytes, void *target) {
+    int64_t count = bc_pixel_bytes(set->plan.target);
+    float largest = set->plan.targets == BC_TARGETS_BINARY ? 255.0f : 1.0f;
+    if (set->plan.targets == BC_TARGETS_CLASSES)
+        for (int64_t i = 0; i < count; i++)
+            ((int32_t *)target)[i] = bytes[i];
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((float *)target)[i] = (float)bytes[i] / largest;
+}
+
+static bc_status read_image(const bc_dataset *dataset, int64_t row, void *input, void *target, bc_error *err) {
+    const image_set *set = (const image_set *)dataset;
+    const bc_listed_image *image = &set->list.images[row];
+    bc_sample sample = {.input = input, .target = (uint8_t *)target + 3 * bc_pixel_bytes(set->plan.target)};
+    if (set->cache) {
+        memcpy(input, cached(set, row), (size_t)dataset->facts.format.input_count);
+        sample.target = cached(set, row) + dataset->facts.format.input_count;
+    } else if (bc_sample_read(&set->plan, image->path, image->partner, &sample, err) != BC_OK) {
+        if (err->status == BC_ERR_INPUT)
+            bc_error_prepend(err, "an image has changed since the run began; leave the files alone until it ends: ");
+        return err->status = BC_ERR_RUN;
+    }
+    if (set->labels)
+        memcpy(target, set->labels + row * label_bytes(set), (size_t)label_bytes(set));
+    else
+        widen_target(set, sample.target, target);
+    return BC_OK;
+}
+
+static bc_image_origin image_origin(const bc_dataset *dataset, int64_t row) {
+    const image_set *set = (const image_set *)dataset;
+    return (bc_image_origin){set->list.images[row].path, set->list.images[row].name, set->extents[row]};
+}
+
+static void release_images(bc_dataset *dataset) {
+    image_set *set = (image_set *)dataset;
+    bc_image_list_free(&set->list);
+    bc_free(set->extents);
+    bc_free(set->labels);
+    bc_free(set->cache);
+    bc_free(set->cache_places);
+}
+
+bc_status bc_image_set_open(const bc_set_request *request, bc_dataset **dataset, bc_error *err) {
+    const bc_source *source = request->source;
+    image_set *set = bc_alloc(1, sizeof *set);
+    if (!set)
+        return bc_fail_memory(err);
+    set->base = (bc_dataset){.facts.classes = request->handling->classes,
+                             .read = read_image,
+                             .origin = image_origin,
+                             .release = release_images};
+    *dataset = &set->base;
+    const bc_warnings *once = source->held_out ? NULL : request->warnings; /* both parts of a split list all files */
+    BC_TRY(bc_list_images(source, request->needs->targets != BC_TARGETS_NONE, once, &set->list, err));
+    BC_TRY(plan_samples(set, request, err));
+    BC_TRY(bc_split(source, request->handling->seed, set->list.count, &set->base.rows, &set->base.facts.samples, err));
+    BC_TRY(make_cache(set, request->handling, err));
+    return inspect(set, request, err);
+}

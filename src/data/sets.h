@@ -1,0 +1,28 @@
+/* The two kinds of data set behind dataset.h. */
+#pragma once
+
+#include "data/dataset.h"
+
+typedef struct {
+    const bc_source *source;
+    const bc_data_needs *needs;
+    const bc_data_handling *handling;
+    const bc_warnings *warnings;
+} bc_set_request;
+
+/* The first member of either kind. */
+struct bc_dataset {
+    bc_dataset_facts facts;
+    int32_t *rows; /* which of the source's each sample is */
+    bc_status (*read)(const bc_dataset *dataset, int64_t row, void *input, void *target, bc_error *err);
+    bc_image_origin (*origin)(const bc_dataset *dataset, int64_t row); /* NULL for arrays */
+    void (*release)(bc_dataset *dataset);
+};
+
+/* These set `*dataset` first, and the caller closes it even on failure. */
+bc_status bc_array_set_open(const bc_set_request *request, bc_dataset **dataset, bc_error *err);
+bc_status bc_image_set_open(const bc_set_request *request, bc_dataset **dataset, bc_error *err);
+
+/* `names` may have none. */
+void bc_warn_of_empty_classes(const char *origin, const bool *seen, int64_t classes, bc_names names,
+                              const bc_warnings *warnings);

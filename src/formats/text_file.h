@@ -1,0 +1,14 @@
+/* Text files, which must be UTF-8. */
+#pragma once
+
+#include "base/file.h"
+
+typedef struct {
+    const char *start, *end;
+} bc_text_span;
+
+/* `text` is the file without its byte-order mark, and holds no NUL. Unmap `file` afterwards, even on failure. */
+bc_status bc_text_file_map(const char *path, bc_mapping *file, bc_text_span *text, bc_error *err);
+
+/* Without the spaces, no-break spaces and tabs at either end. */
+bc_text_span bc_trim(bc_text_span text);
