@@ -4,6 +4,7 @@
 #include "arguments.h"
 #include "ops/formulas/loss.h"
 #include "ops/formulas/optimizer.h"
+#include "ops/formulas/tally.h"
 
 typedef struct {
     uint64_t from, to;
@@ -13,52 +14,71 @@ typedef struct {
 } bc_softmax_args;
 
 typedef struct {
-    double loss, correct;
-} bc_loss_sums;
-
-typedef struct {
-    uint64_t outputs, targets, gradient, totals;
+    uint64_t outputs, targets, class_weights, loss_scale, penalty, labelled, gradient, totals;
     uint64_t partials; /* a bc_loss_sums per block, unless there is only one block */
     bc_loss loss;
     uint32_t classes; /* targets are one i32 per row */
+    uint32_t gradient_type;
     bc_divisor columns;
     uint32_t team, blocks;
 } bc_loss_args;
 
 typedef struct {
-    uint64_t from, to;
+    uint64_t outputs, targets, counters;
+    bc_tally tally;
+    uint32_t classes, team;
+    bc_divisor columns;
+} bc_tally_args;
+
+typedef struct {
+    uint64_t from, regularizers, to;
     uint64_t partials; /* a double per block, unless there is only one block */
     uint64_t count;
     uint32_t blocks;
-} bc_norm_args;
+    int32_t ignored_class;
+} bc_total_args;
 
 typedef struct {
-    uint64_t gradients, state, squared_norm, decays, weights, slots;
+    uint64_t from, to, regularizers, loss_scale, state;
+    uint64_t count;
+} bc_gradient_args;
+
+typedef struct {
+    uint64_t gradients, state, squared_norm, decays, loss_scale, weights, slots, narrow_weights;
     uint64_t count;
     bc_optimizer optimizer;
+    uint32_t narrow_type; /* BC_F32 where there is no copy */
 } bc_update_args;
 
 typedef struct {
-    uint64_t state;
-    uint32_t samples;
+    uint64_t state, loss_scale, squared_norm;
+    bc_advance advance;
 } bc_advance_args;
 
 /* clang-format off */
 #define BC_TRAINING_KERNELS(X) \
-    X(training, softmax,          bc_softmax_args, softmax) \
-    X(training, softmax_gradient, bc_softmax_args, softmax_gradient) \
-    X(training, categorical_loss, bc_loss_args,    categorical_loss) \
-    X(training, element_loss,     bc_loss_args,    element_loss) \
-    X(training, finish_loss,      bc_loss_args,    finish_loss) \
-    X(training, squared_norm,     bc_norm_args,    squared_norm) \
-    X(training, finish_norm,      bc_norm_args,    finish_norm) \
-    X(training, update,           bc_update_args,  update) \
-    X(training, advance,          bc_advance_args, advance)
+    X(training, softmax,          bc_softmax_args,  softmax) \
+    X(training, softmax_gradient, bc_softmax_args,  softmax_gradient) \
+    X(training, categorical_loss, bc_loss_args,     categorical_loss) \
+    X(training, element_loss,     bc_loss_args,     element_loss) \
+    X(training, finish_loss,      bc_loss_args,     finish_loss) \
+    X(training, tally_rows,       bc_tally_args,    tally_rows) \
+    X(training, tally_elements,   bc_tally_args,    tally_elements) \
+    X(training, count_labelled,   bc_total_args,    count_labelled) \
+    X(training, penalty,          bc_total_args,    penalty) \
+    X(training, squared_norm,     bc_total_args,    squared_norm) \
+    X(training, finish_total,     bc_total_args,    finish_total) \
+    X(training, penalty_gradient, bc_gradient_args, penalty_gradient) \
+    X(training, accumulate,       bc_gradient_args, accumulate) \
+    X(training, update,           bc_update_args,   update) \
+    X(training, advance,          bc_advance_args,  advance)
 /* clang-format on */
 
 #define BC_TRAINING_ARGUMENTS                                                                                          \
     bc_softmax_args softmax;                                                                                           \
     bc_loss_args loss;                                                                                                 \
-    bc_norm_args norm;                                                                                                 \
+    bc_tally_args tally;                                                                                               \
+    bc_total_args total;                                                                                               \
+    bc_gradient_args gradients;                                                                                        \
     bc_update_args update;                                                                                             \
     bc_advance_args advance;

@@ -29,6 +29,13 @@ json_t *bc_json_append(json_t *array, json_t *item) {
     return NULL;
 }
 
+json_t *bc_json_set(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 bc_status bc_print_json(const bc_invocation *invocation, json_t *object, bc_error *err) {
     const bc_backend *backend = invocation->backend;
     json_t *whole = json_pack("{s:s, s:o, s:s}", "device", backend->id, "device_name",

@@ -46,6 +46,7 @@ json_t *bc_json_text(const char *text); /* a path that is not UTF-8 gets a ? for
 
 /* Returns `array` with `item` added, or NULL if either is missing, which json_pack then passes on. */
 json_t *bc_json_append(json_t *array, json_t *item);
+json_t *bc_json_set(json_t *object, const char *key, json_t *value); /* likewise */
 
 /* Says which weights `eval` and `predict` are about to use, and warns if they are untrained. */
 void bc_announce_weights(const bc_invocation *invocation);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/class_report.h"
 #include "cli/progress.h"
 
 static bc_status configured_source(const bc_invocation *invocation, const char *name, bc_source *source,
@@ -37,15 +38,31 @@ static bc_status choose_source(bc_invocation *invocation, bc_source *source, bc_
     return source->x && source->y ? BC_OK : bc_fail_memory(err);
 }
 
-static bc_status report(const bc_invocation *invocation, const bc_pass *pass, bc_error *err) {
+/* `classes` is NULL unless the model classifies. */
+static bc_status report(const bc_invocation *invocation, const bc_pass *pass, const bc_class_report *classes,
+                        bc_error *err) {
     if (!invocation->arguments->json) {
-        printf("%s  on %s samples\n", bc_results_text(pass, "").text, bc_count_text(pass->samples).text);
+        bc_print_results(stdout, pass, "");
+        printf("  on %s samples\n", bc_count_text(pass->samples).text);
+        if (classes)
+            bc_class_report_print(classes);
         return BC_OK;
     }
     json_t *accuracy = isnan(pass->accuracy) ? NULL : json_real(pass->accuracy);
     json_t *object =
         json_pack("{s:f, s:o*, s:I}", "loss", pass->loss, "accuracy", accuracy, "samples", (json_int_t)pass->samples);
-    return bc_print_json(invocation, object, err);
+    object = bc_json_metrics(invocation, pass, "", object);
+    return bc_print_json(invocation, classes ? bc_class_report_json(classes, object) : object, err);
+}
+
+static bc_status report_with_classes(const bc_invocation *invocation, bc_model *model, const bc_text_list *names,
+                                     const bc_pass *pass, bc_error *err) {
+    bc_class_report classes;
+    bc_status status = bc_class_report_read(model, names, &classes, err);
+    if (status == BC_OK)
+        status = report(invocation, pass, &classes, err);
+    bc_free(classes.counts);
+    return status;
 }
 
 static bc_status evaluate_with(bc_invocation *invocation, bc_model *model, bc_feeder *feeder, bc_error *err) {
@@ -60,12 +77,16 @@ static bc_status evaluate_with(bc_invocation *invocation, bc_model *model, bc_fe
     bc_pass pass = {.total_steps = bc_pass_steps(definition, feeder)};
     bc_status status = bc_run_pass(model, definition, feeder, bc_progress_observer(&progress), &pass, err);
     bc_progress_clear(&progress);
-    return status == BC_OK ? report(invocation, &pass, err) : status;
+    BC_TRY(status);
+    if (definition->recipe.counts_classes)
+        return report_with_classes(invocation, model, &definition->data.classes, &pass, err);
+    return report(invocation, &pass, NULL, err);
 }
 
 static bc_status evaluate(bc_invocation *invocation, bc_error *err) {
     bc_model *model = NULL;
     bc_feeder feeder = {0};
+    invocation->definition.recipe.counts_classes = bc_classifies(&invocation->definition.recipe);
     BC_TRY(bc_model_create(&invocation->definition, invocation->backend, &model, err));
     bc_status status = evaluate_with(invocation, model, &feeder, err);
     bc_feeder_close(&feeder);
@@ -76,7 +97,7 @@ static bc_status evaluate(bc_invocation *invocation, bc_error *err) {
 const bc_command bc_eval_command = {
     .name = "eval",
     .usage = "MODEL [DATA]",
-    .summary = "Measure a model's loss and accuracy",
+    .summary = "Measure a model's loss, metrics and results per class",
     .details = "\nMODEL is a run's folder or a config. DATA is `validation` (default), `train`, two\n"
                "array files (inputs, then labels), an .npz with the arrays x and y, a CIFAR .bin\n"
                "file, or a source as in a config: '{x: FILE, y: FILE}'.\n",

@@ -1,6 +1,7 @@
 cli_sources = files(
   'arguments.c',
   'bench.c',
+  'class_report.c',
   'command.c',
   'eval.c',
   'main.c',

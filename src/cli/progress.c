@@ -43,13 +43,26 @@ static bc_phrase title_text(const bc_pass *pass) {
     return phrase;
 }
 
-bc_phrase bc_results_text(const bc_pass *pass, const char *prefix) {
-    bc_phrase phrase;
-    int length = snprintf(phrase.text, sizeof phrase.text, "%.8sloss %.32s", prefix, loss_text(pass->loss).text);
+int bc_print_results(FILE *stream, const bc_pass *pass, const char *prefix) {
+    int length = fprintf(stream, "%sloss %s", prefix, loss_text(pass->loss).text);
     if (!isnan(pass->accuracy))
-        snprintf(phrase.text + length, sizeof phrase.text - (size_t)length, "  %saccuracy %.4f", prefix,
-                 pass->accuracy);
-    return phrase;
+        length += fprintf(stream, "  %saccuracy %.4f", prefix, pass->accuracy);
+    for (int i = 0; i < pass->metrics->count; i++)
+        length += fprintf(stream, "  %s%s %s", prefix, pass->metrics->items[i].name, loss_text(pass->values[i]).text);
+    return length;
+}
+
+json_t *bc_json_metrics(const bc_invocation *invocation, const bc_pass *pass, const char *prefix, json_t *object) {
+    const bc_metrics *metrics = &invocation->definition.recipe.metrics;
+    for (int i = 0; i < metrics->count; i++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s%s", prefix, metrics->items[i].name);
+        object = bc_json_set(object, key, bc_json_number(pass->samples > 0 ? pass->values[i] : NAN));
+        if (strcmp(key, "precision") == 0) /* which takes the place of the field that every command gives */
+            object =
+                bc_json_set(object, "device_precision", json_string(bc_precision_name(invocation->backend->precision)));
+    }
+    return object;
 }
 
 /* A line that wraps can no longer be redrawn in place, so it leaves room for the cursor and an echoed ^C. */
@@ -104,8 +117,17 @@ void bc_print_epoch(const bc_epoch_result *epoch) {
     char speed[400];
     int speed_length = snprintf(speed, sizeof speed, "  %s samples/s  %s", rate_text(&epoch->train).text,
                                 duration_text(epoch->seconds).text);
-    int length = fprintf(stderr, "%s  %s%s%s", title_text(&epoch->train).text, bc_results_text(&epoch->train, "").text,
-                         validated ? "  " : "", validated ? bc_results_text(&epoch->validation, "val_").text : "");
+    int length = fprintf(stderr, "%s  ", title_text(&epoch->train).text);
+    length += bc_print_results(stderr, &epoch->train, "");
+    if (validated) {
+        length += fprintf(stderr, "  ");
+        length += bc_print_results(stderr, &epoch->validation, "val_");
+    }
     int columns = bc_terminal_width(stderr);
     fprintf(stderr, "%s\n", columns == 0 || length + speed_length <= columns ? speed : ""); /* the bar has shown it */
+    if (epoch->skipped_updates > 0)
+        fprintf(stderr, "  %s update%s skipped: the gradients overflowed fp16, and the loss scale was lowered\n",
+                bc_count_text(epoch->skipped_updates).text, epoch->skipped_updates == 1 ? "" : "s");
+    if (!isnan(epoch->reduced_rate))
+        fprintf(stderr, "  A plateau: the learning rate is now %s\n", bc_real_text(epoch->reduced_rate, 4).text);
 }

@@ -1,6 +1,9 @@
 /* Progress on standard error: a bar that redraws itself on a terminal, and a plain line now and then in a log. */
 #pragma once
 
+#include <stdio.h>
+
+#include "cli/command.h"
 #include "train/run_folder.h"
 
 /* Start with a zeroed one. */
@@ -17,7 +20,10 @@ void bc_progress_clear(bc_progress *progress);
 
 void bc_print_epoch(const bc_epoch_result *epoch);
 
-/* "loss 0.4321  accuracy 0.8765", each name after `prefix`. */
-bc_phrase bc_results_text(const bc_pass *pass, const char *prefix);
+/* "loss 0.4321  accuracy 0.8765" and the metrics, each name after `prefix`. Returns the number of characters. */
+int bc_print_results(FILE *stream, const bc_pass *pass, const char *prefix);
+
+/* The metrics as fields of `object`; see bc_json_set. A pass without samples gives nulls. */
+json_t *bc_json_metrics(const bc_invocation *invocation, const bc_pass *pass, const char *prefix, json_t *object);
 
 bc_phrase bc_rate_text(double samples_per_second);

@@ -20,19 +20,42 @@ static void print_plan(const bc_trainer *trainer) {
     fprintf(stderr, "\n");
 }
 
+static void print_outcome(const bc_trainer *trainer) {
+    const bc_epoch_result *epoch = trainer->standing.best_epoch > 0 ? &trainer->best : &trainer->last;
+    bool validated = epoch->validation.samples > 0;
+    printf("Saved %s: ", trainer->folder.path);
+    bc_print_results(stdout, validated ? &epoch->validation : &epoch->train, validated ? "val_" : "");
+    if (epoch->train.epoch != trainer->standing.epochs)
+        printf("  (epoch %" PRId64 ", which had the best %s)", epoch->train.epoch,
+               trainer->definition->recipe.course.best.name);
+    printf("\n");
+}
+
+static bool has_stopped_early(const bc_trainer *trainer) {
+    return trainer->standing.epochs < trainer->epochs;
+}
+
 static bc_status report(const bc_invocation *invocation, const bc_trainer *trainer, double seconds, bc_error *err) {
-    const bc_pass *train = &trainer->last.train, *validation = &trainer->last.validation;
-    bool validated = validation->samples > 0;
+    const bc_standing *standing = &trainer->standing;
+    if (has_stopped_early(trainer))
+        fprintf(stderr, "Stopped early: %s was best in epoch %" PRId64 "\n",
+                trainer->definition->recipe.course.best.name, standing->best_epoch);
     if (!invocation->arguments->json) {
-        printf("Saved %s: %s\n", trainer->folder.path,
-               validated ? bc_results_text(validation, "val_").text : bc_results_text(train, "").text);
+        print_outcome(trainer);
         return BC_OK;
     }
+    const bc_pass *train = &trainer->last.train, *validation = &trainer->last.validation;
+    bool validated = validation->samples > 0;
     json_t *object = json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:f}", "out", bc_json_text(trainer->folder.path),
-                               "epochs", (json_int_t)trainer->epochs, "steps", (json_int_t)trainer->steps, "loss",
+                               "epochs", (json_int_t)standing->epochs, "steps", (json_int_t)standing->steps, "loss",
                                bc_json_number(train->loss), "accuracy", bc_json_number(train->accuracy), "val_loss",
                                bc_json_number(validated ? validation->loss : NAN), "val_accuracy",
                                bc_json_number(validated ? validation->accuracy : NAN), "seconds", seconds);
+    object = bc_json_metrics(invocation, train, "", object);
+    object = bc_json_metrics(invocation, validation, "val_", object);
+    object = bc_json_set(object, "best_epoch", standing->best_epoch ? json_integer(standing->best_epoch) : json_null());
+    object = bc_json_set(object, "stopped_early", json_boolean(has_stopped_early(trainer)));
+    object = bc_json_set(object, "skipped_updates", json_integer(trainer->skipped_updates));
     return bc_print_json(invocation, object, err);
 }
 

@@ -1,5 +1,6 @@
-/* Plans for softmax, the losses and the update. */
+/* Plans for softmax, the losses, the metrics and the update. */
 #include "gpu/plan.h"
+#include "ops/training.h"
 
 enum { MAX_SUMMING_BLOCKS = 1024 }; /* enough for any card, and quick for one block to add up */
 
@@ -49,7 +50,12 @@ static void plan_loss(const bc_op *op, bc_gpu_plan *plan) {
     launch->args.loss = (bc_loss_args){
         .outputs = op->in[0]->address,
         .targets = op->in[1]->address,
+        .class_weights = bc_address_of(op->in[BC_CLASS_WEIGHTS_INPUT]),
+        .loss_scale = bc_address_of(op->in[BC_LOSS_SCALE_INPUT]),
+        .penalty = bc_address_of(op->in[BC_PENALTY_INPUT]),
+        .labelled = bc_address_of(op->in[BC_LABELLED_INPUT]),
         .gradient = bc_address_of(op->out[0]),
+        .gradient_type = op->out[0] ? op->out[0]->type : BC_F32,
         .totals = op->out[1]->address,
         .partials = bc_address_of(op->workspace),
         .loss = loss,
@@ -61,16 +67,48 @@ static void plan_loss(const bc_op *op, bc_gpu_plan *plan) {
     finish_sums(plan, BC_KERNEL_finish_loss, sizeof(bc_loss_sums));
 }
 
-static void plan_squared_norm(const bc_op *op, bc_gpu_plan *plan) {
+static void plan_tally(const bc_op *op, bc_gpu_plan *plan) {
+    bc_tally tally = op->as.tally;
+    bool by_rows = bc_tally_goes_by_rows(&tally);
+    uint32_t team = team_for(tally.columns);
+    int64_t blocks = by_rows ? bc_ceil_div(tally.rows, BC_BLOCK_THREADS / team) : bc_gpu_blocks(op->in[0]->count, 4);
+    bc_kernel_id kernel = by_rows ? BC_KERNEL_tally_rows : BC_KERNEL_tally_elements;
+    bc_gpu_add_launch(plan, kernel, bc_min(blocks, MAX_SUMMING_BLOCKS))->args.tally = (bc_tally_args){
+        .outputs = op->in[0]->address,
+        .targets = op->in[1]->address,
+        .counters = op->out[0]->address,
+        .tally = tally,
+        .classes = op->in[1]->type == BC_I32,
+        .team = team,
+        .columns = bc_divisor_of(tally.columns),
+    };
+}
+
+static void plan_total(const bc_op *op, bc_kernel_id kernel, bc_gpu_plan *plan) {
     int64_t count = op->in[0]->count, blocks = summing_blocks(bc_ceil_div(bc_gpu_blocks(count, 4), 4));
-    bc_gpu_add_launch(plan, BC_KERNEL_squared_norm, blocks)->args.norm = (bc_norm_args){
+    bc_gpu_add_launch(plan, kernel, blocks)->args.total = (bc_total_args){
         .from = op->in[0]->address,
+        .regularizers = bc_address_of(op->in[1]),
         .to = op->out[0]->address,
         .partials = bc_address_of(op->workspace),
         .count = (uint64_t)count,
         .blocks = (uint32_t)blocks,
+        .ignored_class = op->as.loss.ignored_class,
     };
-    finish_sums(plan, BC_KERNEL_finish_norm, sizeof(double));
+    finish_sums(plan, BC_KERNEL_finish_total, sizeof(double));
+}
+
+static bc_gradient_args *plan_over_gradients(const bc_op *op, bc_kernel_id kernel, bc_gpu_plan *plan) {
+    int64_t count = op->out[0]->count;
+    bc_gradient_args *args = &bc_gpu_add_launch(plan, kernel, bc_gpu_blocks(count, 4))->args.gradients;
+    *args = (bc_gradient_args){.from = op->in[0]->address, .to = op->out[0]->address, .count = (uint64_t)count};
+    return args;
+}
+
+static void plan_penalty_gradient(const bc_op *op, bc_gpu_plan *plan) {
+    bc_gradient_args *args = plan_over_gradients(op, BC_KERNEL_penalty_gradient, plan);
+    args->regularizers = op->in[1]->address;
+    args->loss_scale = bc_address_of(op->in[2]);
 }
 
 static void plan_update(const bc_op *op, bc_gpu_plan *plan) {
@@ -80,22 +118,30 @@ static void plan_update(const bc_op *op, bc_gpu_plan *plan) {
         .state = op->in[1]->address,
         .squared_norm = bc_address_of(op->in[2]),
         .decays = bc_address_of(op->in[3]),
+        .loss_scale = bc_address_of(op->in[4]),
         .weights = op->out[0]->address,
         .slots = bc_address_of(op->out[1]),
+        .narrow_weights = bc_address_of(op->out[2]),
         .count = (uint64_t)count,
         .optimizer = op->as.optimizer,
+        .narrow_type = op->out[2] ? op->out[2]->type : BC_F32,
     };
 }
 
 static void plan_advance(const bc_op *op, bc_gpu_plan *plan) {
-    bc_gpu_add_launch(plan, BC_KERNEL_advance, 1)->args.advance =
-        (bc_advance_args){.state = op->out[0]->address, .samples = op->as.samples};
+    bc_gpu_add_launch(plan, BC_KERNEL_advance, 1)->args.advance = (bc_advance_args){
+        .state = op->out[0]->address,
+        .loss_scale = bc_address_of(op->out[1]),
+        .squared_norm = bc_address_of(op->in[0]),
+        .advance = op->as.advance,
+    };
 }
 
 static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan, bc_error *err) {
     (void)target, (void)err;
-    if (bc_op_has_16_bits(op))
-        return BC_OK;
+    for (int i = 0; i < BC_MAX_INPUTS; i++)
+        if (op->in[i] && bc_dtype_is_16_bit(op->in[i]->type))
+            return BC_OK;
     switch (op->kind->id) {
     case BC_OP_SOFTMAX:
     case BC_OP_SOFTMAX_GRADIENT:
@@ -104,8 +150,23 @@ static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
     case BC_OP_LOSS:
         plan_loss(op, plan);
         break;
+    case BC_OP_TALLY:
+        plan_tally(op, plan);
+        break;
+    case BC_OP_COUNT_LABELLED:
+        plan_total(op, BC_KERNEL_count_labelled, plan);
+        break;
+    case BC_OP_PENALTY:
+        plan_total(op, BC_KERNEL_penalty, plan);
+        break;
     case BC_OP_SQUARED_NORM:
-        plan_squared_norm(op, plan);
+        plan_total(op, BC_KERNEL_squared_norm, plan);
+        break;
+    case BC_OP_PENALTY_GRADIENT:
+        plan_penalty_gradient(op, plan);
+        break;
+    case BC_OP_ACCUMULATE:
+        plan_over_gradients(op, BC_KERNEL_accumulate, plan)->state = op->in[1]->address;
         break;
     case BC_OP_UPDATE:
         plan_update(op, plan);
@@ -119,4 +180,8 @@ static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
     return BC_OK;
 }
 
-const bc_gpu_planner bc_gpu_training = {.plan = plan_op};
+static unsigned fusions(const bc_op *op) {
+    return op->kind->id == BC_OP_LOSS ? BC_FUSED_CAST : 0;
+}
+
+const bc_gpu_planner bc_gpu_training = {.plan = plan_op, .fusions = fusions};

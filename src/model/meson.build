@@ -4,8 +4,11 @@ model_dep = declare_dependency(
   link_with: static_library(
     'model',
     files(
+      'class_weights.c',
+      'course.c',
       'definition.c',
       'device.c',
+      'metrics.c',
       'model.c',
       'objective.c',
       'optimizer_settings.c',

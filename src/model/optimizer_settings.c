@@ -70,12 +70,18 @@ static const bc_node *inside_or_beside(bc_options *inside, bc_options *section, 
     return own ? own : beside;
 }
 
+static const char *keras_name(const bc_layer *layer, const bc_weight *weight) {
+    bool normalizes = layer->weights[0].shape.rank == 1;
+    if (bc_ends_with(weight->suffix, "weight"))
+        return normalizes ? "gamma" : "kernel";
+    return normalizes && strcmp(weight->suffix, "bias") == 0 ? "beta" : weight->suffix;
+}
+
 static bool pattern_names(const char *pattern, const bc_layer *layer, const bc_weight *weight) {
     char full_name[512];
     snprintf(full_name, sizeof full_name, "%s.%s", layer->name, weight->suffix);
-    bool keras_kernel = strcmp(pattern, "kernel") == 0 && strcmp(weight->suffix, "weight") == 0;
-    return keras_kernel || bc_matches(pattern, full_name) || bc_matches(pattern, layer->name) ||
-           bc_matches(pattern, weight->suffix);
+    return strcmp(pattern, keras_name(layer, weight)) == 0 || bc_matches(pattern, full_name) ||
+           bc_matches(pattern, layer->name) || bc_matches(pattern, weight->suffix);
 }
 
 bool bc_weight_decays(const bc_optimizer_settings *settings, const bc_layer *layer, const bc_weight *weight) {
@@ -98,10 +104,11 @@ static void read_undecayed(bc_options *options, const bc_network *network, bc_op
     settings->undecayed = bc_as_text_list(options, node, false);
     for (int i = 0; i < settings->undecayed.count; i++)
         if (!names_any_weight(settings->undecayed.items[i], network))
-            bc_options_fail(options, node,
-                            "'%s' in exclude_from_weight_decay matches no weight; give `bias`, a layer's name or "
-                            "LAYER.weight, with * for any part",
-                            settings->undecayed.items[i]);
+            bc_options_fail(
+                options, node,
+                "'%s' in exclude_from_weight_decay matches no weight; give `bias`, `gamma`, a layer's name or "
+                "LAYER.weight, with * for any part",
+                settings->undecayed.items[i]);
 }
 
 void bc_read_optimizer(bc_options *section, const bc_network *network, bc_optimizer_settings *settings) {
@@ -117,6 +124,8 @@ void bc_read_optimizer(bc_options *section, const bc_network *network, bc_optimi
     const bc_node *norm = inside_or_beside(&options, section, "global_clipnorm", NULL);
     formula->clip_norm = (float)bc_as_real(&options, norm, BC_POSITIVE, INFINITY);
     formula->clip_value = (float)bc_as_real(&options, bc_option(&options, "clipvalue"), BC_POSITIVE, INFINITY);
+    const bc_node *batches = inside_or_beside(&options, section, "gradient_accumulation_steps", NULL);
+    formula->held_batches = (uint32_t)bc_as_integer(&options, batches, 1, INT32_MAX) - 1;
     const bc_node *decay = bc_option_or(&options, "weight_decay", optimizers[index].weight_decay);
     formula->weight_decay = (float)bc_as_real(&options, decay, BC_NOT_NEGATIVE, 0);
     read_undecayed(&options, network, settings);
@@ -125,6 +134,5 @@ void bc_read_optimizer(bc_options *section, const bc_network *network, bc_optimi
     bc_option_refuse(&options, "clipnorm", NULL);
     bc_option_refuse(&options, "use_ema", "false");
     bc_option_refuse(&options, "loss_scale_factor", NULL);
-    bc_option_refuse(&options, "gradient_accumulation_steps", "1");
     bc_options_close_nested(section, &options);
 }

@@ -21,7 +21,10 @@ static void read_cross_entropy(bc_options *options, const bc_network *network, b
     const bc_layer *last = &network->layers[network->layer_count - 1];
     loss->label_smoothing = (float)bc_as_real(options, bc_option_or(options, "label_smoothing", "0"), BC_UP_TO_ONE, 0);
     bc_option_refuse(options, "axis", "-1");
-    bc_option_refuse(options, "ignore_class", NULL);
+    const bc_node *ignored = loss->kind == BC_LOSS_CATEGORICAL ? bc_option(options, "ignore_class") : NULL;
+    loss->ignores = ignored != NULL;
+    if (ignored)
+        loss->ignored_class = (int32_t)bc_as_integer(options, ignored, INT32_MIN, INT32_MAX);
     const bc_node *from_logits = bc_option(options, "from_logits");
     bool probabilities = network->probabilities != NULL;
     if (from_logits && bc_as_flag(options, from_logits) == probabilities)
@@ -65,20 +68,6 @@ static void read_loss(bc_options *section, const bc_network *network, bc_recipe 
     bc_options_close_nested(section, &options);
 }
 
-/* Accuracy is the only metric, and classifiers report it unasked, so there is nothing to record. */
-static void check_metrics(bc_options *section, const bc_recipe *recipe) {
-    static const char *const metrics[] = {"accuracy|acc|categorical_accuracy|sparse_categorical_accuracy|"
-                                          "binary_accuracy"};
-    const char *unimplemented = "top_k_accuracy|precision|recall|auc|mae|mse|mean_absolute_error|mean_squared_error";
-    const bc_node *node = bc_option(section, "metrics");
-    const bc_node *item = node && node->kind == BC_LIST ? node->first : node;
-    for (; item; item = item == node ? NULL : item->next) {
-        bc_as_name(section, item, BC_CHOICES("metric", metrics, unimplemented));
-        if (recipe->has_loss && !bc_classifies(recipe))
-            bc_options_fail(section, item, "accuracy needs a cross-entropy loss; remove it, or change the loss");
-    }
-}
-
 void bc_read_recipe(bc_options *section, const bc_network *network, bc_recipe *recipe) {
     read_loss(section, network, recipe);
     bc_read_optimizer(section, network, &recipe->optimizer);
@@ -90,11 +79,9 @@ void bc_read_recipe(bc_options *section, const bc_network *network, bc_recipe *r
     recipe->seed = (uint64_t)bc_as_integer(section, bc_option_or(section, "seed", "0"), 0, INT64_MAX);
     recipe->precision = (bc_precision)bc_as_name(section, bc_option_or(section, "precision", "auto"),
                                                  BC_CHOICES("precision", precisions, NULL));
-    check_metrics(section, recipe);
-
-    static const char *const unimplemented[] = {"schedule", "class_weight", "early_stopping", "checkpoint_minutes"};
-    for (int i = 0; i < BC_COUNT(unimplemented); i++)
-        bc_option_refuse(section, unimplemented[i], NULL);
-    bc_option_refuse(section, "gradient_accumulation_steps", "1");
+    bc_read_class_weights(section, recipe);
+    bc_read_metrics(section, recipe->has_loss ? &recipe->loss : NULL, &recipe->metrics);
+    bc_read_course(section, &recipe->metrics, !recipe->has_loss || bc_classifies(recipe), &recipe->course);
+    bc_option_refuse(section, "checkpoint_minutes", NULL);
     bc_option_refuse(section, "cublas", "auto|false");
 }

@@ -9,6 +9,7 @@
 #include "ops/formulas/loss.h"
 #include "ops/formulas/optimizer.h"
 #include "ops/formulas/step.h"
+#include "ops/formulas/tally.h"
 #include "ops/formulas/window.h"
 
 /* A place in a back end's memory: a host pointer on the CPU, a device pointer on a card. */
@@ -92,7 +93,8 @@ typedef union {
     bc_augment augment;
     bc_loss loss;
     bc_optimizer optimizer;
-    uint32_t samples; /* advance */
+    bc_tally tally;
+    bc_advance advance;
 } bc_attributes;
 
 /* An op's own operands come first. The last ones are for what has been fused into it. */

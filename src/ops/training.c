@@ -1,31 +1,71 @@
-/* The ops round the network: the loss, the update and the step counter. */
+/* The ops round the network: the loss and the metrics, the update and the step counter. */
 #include "ops/training.h"
 
-static const bc_op_kind loss_kind = {.id = BC_OP_LOSS, .family = BC_TRAINING_OPS, .name = "loss", .updates = 1 << 1};
-static const bc_op_kind squared_norm_kind = {
-    .id = BC_OP_SQUARED_NORM, .family = BC_TRAINING_OPS, .name = "squared_norm"};
-static const bc_op_kind update_kind = {
-    .id = BC_OP_UPDATE, .family = BC_TRAINING_OPS, .name = "update", .updates = 1 << 0 | 1 << 1};
-static const bc_op_kind advance_kind = {
-    .id = BC_OP_ADVANCE, .family = BC_TRAINING_OPS, .name = "advance", .updates = 1 << 0};
+#define KIND(op, title, updated)                                                                                       \
+    { .id = (op), .family = BC_TRAINING_OPS, .name = (title), .updates = (updated) }
 
-void bc_emit_loss(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals) {
+static const bc_op_kind loss_kind = KIND(BC_OP_LOSS, "loss", 1 << 1);
+static const bc_op_kind count_labelled_kind = KIND(BC_OP_COUNT_LABELLED, "count_labelled", 0);
+static const bc_op_kind tally_kind = KIND(BC_OP_TALLY, "tally", 1 << 0);
+static const bc_op_kind penalty_kind = KIND(BC_OP_PENALTY, "penalty", 0);
+static const bc_op_kind penalty_gradient_kind = KIND(BC_OP_PENALTY_GRADIENT, "penalty_gradient", 1 << 0);
+static const bc_op_kind accumulate_kind = KIND(BC_OP_ACCUMULATE, "accumulate", 1 << 0);
+static const bc_op_kind squared_norm_kind = KIND(BC_OP_SQUARED_NORM, "squared_norm", 0);
+static const bc_op_kind update_kind = KIND(BC_OP_UPDATE, "update", 1 << 0 | 1 << 1 | 1 << 2);
+static const bc_op_kind advance_kind = KIND(BC_OP_ADVANCE, "advance", 1 << 0 | 1 << 1);
+
+void bc_emit_adjusted_loss(bc_program *program, bc_loss loss, bc_loss_adjustments adjustments, bc_tensor *outputs,
+                           bc_tensor *targets, bc_tensor *totals) {
+    bc_tensor *labelled = NULL;
+    if (loss.ignores)
+        labelled = bc_emit_new(program, (bc_op){.kind = &count_labelled_kind, .as.loss = loss, .in = {targets}}, 1);
     if (outputs->needs_gradient)
         outputs->gradient = bc_temporary(program, BC_F32, outputs->count);
-    bc_op op = {.kind = &loss_kind, .as.loss = loss, .in = {outputs, targets}, .out = {outputs->gradient, totals}};
-    bc_emit(program, op);
+    bc_emit(program, (bc_op){.kind = &loss_kind,
+                             .as.loss = loss,
+                             .in = {outputs, targets, adjustments.class_weights, adjustments.loss_scale,
+                                    adjustments.penalty, labelled},
+                             .out = {outputs->gradient, totals}});
 }
 
-void bc_emit_update(bc_program *program, bc_optimizer optimizer, bc_update_operands operands) {
-    bc_tensor *squared_norm = NULL;
-    if (isfinite(optimizer.clip_norm))
-        squared_norm = bc_emit_new(program, (bc_op){.kind = &squared_norm_kind, .in = {operands.gradients}}, 1);
+void bc_emit_loss(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals) {
+    bc_emit_adjusted_loss(program, loss, (bc_loss_adjustments){0}, outputs, targets, totals);
+}
+
+void bc_emit_loss_metric(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals) {
+    bc_emit(program, (bc_op){.kind = &loss_kind, .as.loss = loss, .in = {outputs, targets}, .out = {NULL, totals}});
+}
+
+void bc_emit_tally(bc_program *program, bc_tally tally, bc_tensor *outputs, bc_tensor *targets, bc_tensor *counters) {
+    bc_emit(program, (bc_op){.kind = &tally_kind, .as.tally = tally, .in = {outputs, targets}, .out = {counters}});
+}
+
+bc_tensor *bc_emit_penalty(bc_program *program, bc_tensor *weights, bc_tensor *regularizers) {
+    return bc_emit_new(program, (bc_op){.kind = &penalty_kind, .in = {weights, regularizers}}, 1);
+}
+
+void bc_emit_update(bc_program *program, bc_optimizer optimizer, int64_t samples, bc_update_operands operands) {
+    bc_tensor *gradients = operands.gradients, *state = operands.step_state, *scale = operands.loss_scale;
+    if (operands.regularizers)
+        bc_emit(program, (bc_op){.kind = &penalty_gradient_kind,
+                                 .in = {operands.weights, operands.regularizers, scale},
+                                 .out = {gradients}});
+    if (optimizer.held_batches > 0)
+        gradients = bc_emit(
+            program, (bc_op){.kind = &accumulate_kind, .in = {gradients, state}, .out = {operands.gradient_sums}});
+    bc_tensor *squared_norm = NULL; /* which also tells whether every gradient is finite */
+    if (isfinite(optimizer.clip_norm) || scale)
+        squared_norm = bc_emit_new(program, (bc_op){.kind = &squared_norm_kind, .in = {gradients}}, 1);
     bc_emit(program, (bc_op){.kind = &update_kind,
                              .as.optimizer = optimizer,
-                             .in = {operands.gradients, operands.step_state, squared_norm, operands.decay_mask},
-                             .out = {operands.weights, operands.slots}});
+                             .in = {gradients, state, squared_norm, operands.decay_mask, scale},
+                             .out = {operands.weights, operands.slots, operands.narrow_weights}});
+    bc_emit(program, (bc_op){.kind = &advance_kind,
+                             .as.advance = {(uint32_t)samples, optimizer.held_batches},
+                             .in = {scale ? squared_norm : NULL},
+                             .out = {state, scale}});
 }
 
 void bc_emit_advance(bc_program *program, int64_t samples, bc_tensor *step_state) {
-    bc_emit(program, (bc_op){.kind = &advance_kind, .as.samples = (uint32_t)samples, .out = {step_state}});
+    bc_emit(program, (bc_op){.kind = &advance_kind, .as.advance.samples = (uint32_t)samples, .out = {step_state}});
 }

@@ -3,13 +3,34 @@
 
 #include "ops/program.h"
 
+/* Any may be NULL. */
+typedef struct {
+    bc_tensor *class_weights; /* a float per class, by which the rows of that class count */
+    bc_tensor *loss_scale;    /* multiplies the gradient */
+    bc_tensor *penalty;       /* a float that is added to the reported loss */
+} bc_loss_adjustments;
+
+enum { BC_CLASS_WEIGHTS_INPUT = 2, BC_LOSS_SCALE_INPUT, BC_PENALTY_INPUT, BC_LABELLED_INPUT };
+
 /* Where `outputs` needs a gradient, the same op computes it: this is where the backward pass starts. */
 void bc_emit_loss(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals);
+void bc_emit_adjusted_loss(bc_program *program, bc_loss loss, bc_loss_adjustments adjustments, bc_tensor *outputs,
+                           bc_tensor *targets, bc_tensor *totals);
+
+/* A loss that is only reported. */
+void bc_emit_loss_metric(bc_program *program, bc_loss loss, bc_tensor *outputs, bc_tensor *targets, bc_tensor *totals);
+void bc_emit_tally(bc_program *program, bc_tally tally, bc_tensor *outputs, bc_tensor *targets, bc_tensor *counters);
+
+bc_tensor *bc_emit_penalty(bc_program *program, bc_tensor *weights, bc_tensor *regularizers);
 
 typedef struct {
-    bc_tensor *weights, *gradients, *slots, *decay_mask, *step_state;
+    bc_tensor *weights, *gradients, *step_state;
+    bc_tensor *slots, *decay_mask, *regularizers, *loss_scale, *narrow_weights; /* any may be NULL */
+    bc_tensor *gradient_sums;                                                   /* if the optimizer holds batches */
 } bc_update_operands;
 
-/* Includes the gradients' norm where the optimizer clips by it. */
-void bc_emit_update(bc_program *program, bc_optimizer optimizer, bc_update_operands operands);
+/* All that follows the backward pass of `samples`: from the regularizers' gradients to the step count. */
+void bc_emit_update(bc_program *program, bc_optimizer optimizer, int64_t samples, bc_update_operands operands);
+
+/* In its place, where there is nothing to update. */
 void bc_emit_advance(bc_program *program, int64_t samples, bc_tensor *step_state);

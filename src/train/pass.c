@@ -12,21 +12,38 @@ int64_t bc_pass_steps(const bc_definition *definition, const bc_feeder *feeder) 
     return bc_ceil_div(feeder->samples, definition->recipe.batch_size);
 }
 
+static bc_status check_loss_scale(bc_model *model, const bc_pass *pass, bc_error *err) {
+    bc_loss_scale scale = {0};
+    if (pass->mode == BC_TRAIN && bc_model_precision(model) == BC_PRECISION_FP16)
+        BC_TRY(bc_model_read_loss_scale(model, &scale, err));
+    if (scale.exponent > BC_LOWEST_LOSS_EXPONENT)
+        return BC_OK;
+    return bc_fail(err, BC_ERR_RUN,
+                   "by step %" PRId64 " of epoch %" PRId64 " the gradients overflowed fp16 at every loss scale down to "
+                   "2^%d; scale the inputs and the targets to about 1, or set train.precision to bf16 or fp32",
+                   pass->steps, pass->epoch, BC_LOWEST_LOSS_EXPONENT);
+}
+
 static bc_status read_results(bc_model *model, const bc_definition *definition, bc_pass *pass, bc_error *err) {
     bc_loss_totals totals;
     BC_TRY(bc_model_read_totals(model, &totals, err));
     pass->loss = totals.loss / totals.rows;
-    pass->accuracy = bc_classifies(&definition->recipe) ? totals.correct / totals.rows : NAN;
-    if (isfinite(pass->loss))
-        return BC_OK;
+    pass->accuracy = bc_classifies(&definition->recipe) ? bc_fraction(totals.correct, totals.labelled) : NAN;
+    if (isfinite(pass->loss)) {
+        BC_TRY(check_loss_scale(model, pass, err));
+        return bc_model_read_metrics(model, pass->values, err);
+    }
     const char *value = isnan(pass->loss) ? "NaN" : "infinite";
+    const char *narrow = bc_model_precision(model) == BC_PRECISION_FP16
+                             ? " (fp16 holds nothing above 65,504; train.precision bf16 or fp32 would)"
+                             : "";
     if (pass->epoch == 0)
-        return bc_fail(err, BC_ERR_RUN, "the loss is %s; check that the inputs are scaled as they were in training",
-                       value);
+        return bc_fail(err, BC_ERR_RUN, "the loss is %s%s; check that the inputs are scaled as they were in training",
+                       value, narrow);
     return bc_fail(err, BC_ERR_RUN,
-                   "the loss became %s by step %" PRId64 " of %sepoch %" PRId64 "; lower train.learning_rate, scale "
+                   "the loss became %s by step %" PRId64 " of %sepoch %" PRId64 "%s; lower train.learning_rate, scale "
                    "the inputs with a rescaling layer, or set train.global_clipnorm",
-                   value, pass->steps, pass->mode == BC_TRAIN ? "" : "the validation of ", pass->epoch);
+                   value, pass->steps, pass->mode == BC_TRAIN ? "" : "the validation of ", pass->epoch, narrow);
 }
 
 bc_status bc_run_pass(bc_model *model, const bc_definition *definition, const bc_feeder *feeder,
@@ -34,6 +51,7 @@ bc_status bc_run_pass(bc_model *model, const bc_definition *definition, const bc
     const bc_recipe *recipe = &definition->recipe;
     double started = bc_seconds(), next_read = started;
     pass->mode = feeder->mode;
+    pass->metrics = &recipe->metrics;
     BC_TRY(bc_model_clear_totals(model, err));
     bc_batches_start(feeder->batches, (bc_batch_order){.shuffle = recipe->shuffle && feeder->mode == BC_TRAIN,
                                                        .seed = recipe->seed,

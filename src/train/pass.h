@@ -9,6 +9,8 @@ typedef struct {
     int64_t epoch, epochs; /* from 1; both 0 outside a training run */
     int64_t steps, total_steps, samples;
     double loss, accuracy; /* means over the samples so far; the accuracy is NaN unless the model classifies */
+    const bc_metrics *metrics;
+    double values[BC_MAX_METRICS]; /* of those */
     double seconds;
 } bc_pass;
 

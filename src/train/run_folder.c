@@ -12,10 +12,12 @@ static bc_status try_to_claim(bc_run_folder *folder, const char *path, bc_error 
     folder->path = path;
     folder->config_path = bc_path_join(&folder->pool, path, BC_RUN_CONFIG);
     folder->weights_path = bc_path_join(&folder->pool, path, BC_RUN_WEIGHTS);
+    folder->best_path = bc_path_join(&folder->pool, path, BC_RUN_BEST_WEIGHTS);
     folder->metrics_path = bc_path_join(&folder->pool, path, BC_RUN_METRICS);
-    if (!folder->config_path || !folder->weights_path || !folder->metrics_path)
+    if (!folder->config_path || !folder->weights_path || !folder->best_path || !folder->metrics_path)
         return bc_fail_memory(err);
-    if (bc_path_exists(folder->config_path) || bc_path_exists(folder->weights_path))
+    if (bc_path_exists(folder->config_path) || bc_path_exists(folder->weights_path) ||
+        bc_path_exists(folder->best_path))
         return BC_OK;
     BC_TRY(bc_folder_create(path, &folder->made_folder, err));
     return bc_file_claim(folder->metrics_path, &folder->claimed, err);
@@ -42,10 +44,14 @@ bc_status bc_run_folder_create(bc_run_folder *folder, const char *wanted, const 
             try_to_claim(folder, numbered_path(&folder->pool, definition->document.root->place.origin, number), err));
     if (!folder->claimed)
         return bc_fail(err, BC_ERR_INPUT,
-                       "%s already holds a " BC_RUN_CONFIG ", " BC_RUN_WEIGHTS " or " BC_RUN_METRICS
-                       ", and a run is never overwritten; choose another --out",
+                       "%s already holds a " BC_RUN_CONFIG ", " BC_RUN_WEIGHTS ", " BC_RUN_BEST_WEIGHTS
+                       " or " BC_RUN_METRICS ", and a run is never overwritten; choose another --out",
                        wanted);
-    bc_buffer_format(&folder->metrics, "epoch,loss,accuracy,val_loss,val_accuracy,learning_rate,seconds\n");
+    bc_buffer_format(&folder->metrics, "epoch,loss,accuracy,val_loss,val_accuracy,learning_rate,seconds");
+    const bc_metrics *metrics = &definition->recipe.metrics;
+    for (int i = 0; i < metrics->count; i++)
+        bc_buffer_format(&folder->metrics, ",%s,val_%s", metrics->items[i].name, metrics->items[i].name);
+    bc_buffer_format(&folder->metrics, "\n");
     BC_TRY(write_metrics(folder, err));
     return bc_document_save(&definition->document, folder->config_path, err);
 }
@@ -61,6 +67,10 @@ void bc_run_folder_close(bc_run_folder *folder) {
     bc_buffer_free(&folder->metrics);
 }
 
+static void add_cell(bc_buffer *text, double value) {
+    bc_buffer_format(text, ",%s", isnan(value) ? "" : bc_real_text(value, 9).text);
+}
+
 bc_status bc_run_folder_add_epoch(bc_run_folder *folder, const bc_epoch_result *epoch, bc_error *err) {
     bool validated = epoch->validation.samples > 0;
     const double cells[] = {
@@ -74,7 +84,11 @@ bc_status bc_run_folder_add_epoch(bc_run_folder *folder, const bc_epoch_result *
     bc_buffer *text = &folder->metrics;
     bc_buffer_format(text, "%" PRId64, epoch->train.epoch);
     for (int i = 0; i < BC_COUNT(cells); i++)
-        bc_buffer_format(text, ",%s", isnan(cells[i]) ? "" : bc_real_text(cells[i], 9).text);
+        add_cell(text, cells[i]);
+    for (int i = 0; i < epoch->train.metrics->count; i++) {
+        add_cell(text, epoch->train.values[i]);
+        add_cell(text, validated ? epoch->validation.values[i] : NAN);
+    }
     bc_buffer_format(text, "\n");
     return write_metrics(folder, err);
 }

@@ -1,17 +1,12 @@
 /* The folder that a training run leaves behind. */
 #pragma once
 
-#include "train/pass.h"
-
-typedef struct {
-    bc_pass train, validation; /* the latter has no samples if there is no validation data */
-    double learning_rate, seconds;
-} bc_epoch_result;
+#include "train/standing.h"
 
 /* A zeroed one may be closed. */
 typedef struct {
     bc_pool pool;
-    const char *path, *config_path, *weights_path, *metrics_path;
+    const char *path, *config_path, *weights_path, *best_path, *metrics_path;
     bool made_folder, claimed;
     bc_buffer metrics;
 } bc_run_folder;

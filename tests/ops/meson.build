@@ -27,6 +27,7 @@ op_cases = static_library(
     'families/pooling_reference.c',
     'families/training.c',
     'families/training_reference.c',
+  'families/updating_reference.c',
     'reference.c',
     'rig.c',
     'trials.c',

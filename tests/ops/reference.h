@@ -9,8 +9,21 @@
 #define EPSILON ((double)FLT_EPSILON)
 
 /* The structs on the device appear as lists of their fields. */
-enum { STATE_UPDATES, STATE_EPOCH, STATE_FIRST_SAMPLE, STATE_LEARNING_RATE, STATE_FIELDS };
-enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_ROWS, TOTAL_FIELDS };
+enum {
+    STATE_UPDATES,
+    STATE_EPOCH,
+    STATE_FIRST_SAMPLE,
+    STATE_LEARNING_RATE,
+    STATE_HELD_BATCHES,
+    STATE_DECAY,
+    STATE_WARMUP_STEPS,
+    STATE_DECAY_STEPS,
+    STATE_ALPHA,
+    STATE_LOG_RATE,
+    STATE_FIELDS
+};
+enum { SCALE_EXPONENT, SCALE_GOOD_UPDATES, SCALE_SKIPPED_UPDATES, SCALE_FIELDS };
+enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_ROWS, TOTAL_LABELLED, TOTAL_FIELDS };
 
 typedef struct {
     double value, slack; /* a slack of 0 demands the exact value */
@@ -37,3 +50,5 @@ void bc_reference_moments(const double *x, int64_t rows, int64_t channels, bc_ex
 void bc_reference_conv(const bc_reference *r);
 void bc_reference_pool(const bc_reference *r);
 void bc_reference_training(const bc_reference *r);
+void bc_reference_updating(const bc_reference *r);   /* the ops from the regularizers to the step count */
+double bc_reference_loss_scale(const double *scale); /* 1 for NULL */

@@ -77,7 +77,8 @@ void bc_rig_open(bc_rig *rig, const bc_target *target, const char *trial, uint32
     rig->totals = bc_rig_input(rig, BC_U8, sizeof(bc_loss_totals));
     *(bc_step_state *)bc_rig_bytes(rig, rig->state) =
         (bc_step_state){.epoch = 3, .first_sample = 41, .learning_rate = 0.05f};
-    *(bc_loss_totals *)bc_rig_bytes(rig, rig->totals) = (bc_loss_totals){.loss = 1.5, .correct = 2, .rows = 5};
+    *(bc_loss_totals *)bc_rig_bytes(rig, rig->totals) =
+        (bc_loss_totals){.loss = 1.5, .correct = 2, .rows = 5, .labelled = 4};
 }
 
 void bc_rig_close(bc_rig *rig) {
@@ -89,6 +90,8 @@ void bc_rig_close(bc_rig *rig) {
 }
 
 static int64_t value_count(const bc_rig *rig, const bc_tensor *tensor) {
+    if (tensor == rig->counters)
+        return tensor->count / (int64_t)sizeof(uint64_t);
     return tensor == rig->state ? STATE_FIELDS : tensor == rig->totals ? TOTAL_FIELDS : tensor->count;
 }
 
@@ -102,11 +105,16 @@ static double *values_of(bc_rig *rig, const bc_tensor *tensor) {
         return memcpy(values, bytes, sizeof(bc_loss_totals));
     if (tensor == rig->state) {
         const bc_step_state *state = bytes;
-        const double fields[STATE_FIELDS] = {state->updates, state->epoch, state->first_sample, state->learning_rate};
+        const bc_schedule *s = &state->schedule;
+        const double fields[STATE_FIELDS] = {state->updates,       state->epoch,        state->first_sample,
+                                             state->learning_rate, state->held_batches, s->decay,
+                                             s->warmup_steps,      s->decay_steps,      s->alpha,
+                                             s->log_rate};
         return memcpy(values, fields, sizeof fields);
     }
-    for (int64_t i = 0; i < tensor->count; i++)
-        values[i] = bc_element_get(tensor->type, bytes, i);
+    for (int64_t i = 0; i < value_count(rig, tensor); i++)
+        values[i] =
+            tensor == rig->counters ? (double)((const uint64_t *)bytes)[i] : bc_element_get(tensor->type, bytes, i);
     return values;
 }
 
@@ -237,7 +245,8 @@ static bool agrees(double got, bc_expected wanted) {
 /* The reference's slack is for float arithmetic. Storing the result in 16 bits rounds once more. */
 static bc_expected as_stored(const bc_rig *rig, const bc_tensor *tensor, bool exact, bc_expected wanted) {
     bc_format format = bc_format_of(tensor->type);
-    bool narrow = bc_dtype_is_16_bit(tensor->type), is_struct = tensor == rig->state || tensor == rig->totals;
+    bool narrow = bc_dtype_is_16_bit(tensor->type),
+         is_struct = tensor == rig->state || tensor == rig->totals || tensor == rig->counters;
     if (exact || (narrow && wanted.slack == 0))
         return (bc_expected){is_struct ? wanted.value : bc_format_round(format, wanted.value), 0};
     if (narrow && isfinite(wanted.value + wanted.slack))

@@ -28,6 +28,7 @@ typedef struct {
     bc_random_key key;
     uint32_t draws;
     bc_tensor *state, *totals; /* a bc_step_state and a bc_loss_totals, neither of them zero */
+    bc_tensor *counters;       /* bytes that hold 64-bit numbers, or NULL */
     bc_mirror mirrors[BC_RIG_TENSORS];
 } bc_rig;
 

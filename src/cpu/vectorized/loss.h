@@ -1,185 +1,201 @@
-/* Softmax and the losses. Workers share the rows, and vectors run along each. */
+/* The losses. Workers share pieces whose size follows from the shape, and one adds up the pieces' results. */
 #pragma once
 
-#include "cpu/kernels.h"
-#include "cpu/vectorized/vector.h"
-
-/* Passes over a NaN, which then shows in the exponentials. */
-static float row_maximum(const float *x, int64_t count) {
-    vec best = vec_all(-INFINITY);
-    int64_t whole = count - count % LANES;
-    for (int64_t i = 0; i < whole; i += LANES)
-        best = vec_select(vec_load(x + i) > best, vec_load(x + i), best);
-    float largest = -INFINITY;
-    for (int lane = 0; whole > 0 && lane < LANES; lane++)
-        largest = best[lane] > largest ? best[lane] : largest;
-    for (int64_t i = whole; i < count; i++)
-        largest = x[i] > largest ? x[i] : largest;
-    return largest;
-}
-
-static int64_t first_place_of(float value, const float *x, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (x[i] == value)
-            return i;
-    return 0;
-}
-
-/* Returns the sum of exp(x - shift), and keeps the terms if `terms` is given. */
-static float sum_exponentials(const float *x, float shift, int64_t count, float *terms) {
-    vec sums = vec_all(0.0f);
-    for (int64_t i = 0; i < count; i += LANES) {
-        int lanes = lanes_left(i, count);
-        float values[LANES];
-        vec_store(values, vec_load_some(x + i, lanes));
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            values[lane] = expf(lane < lanes ? values[lane] - shift : -INFINITY);
-        sums += vec_load(values);
-        if (terms)
-            vec_store_some(terms + i, vec_load(values), lanes);
-    }
-    return vec_sum(sums);
-}
-
-static void run_softmax(const bc_cpu_task *task) {
-    int64_t columns = task->op->as.matrices.columns;
-    bc_range rows = bc_share(task->worker, task->op->as.matrices.rows);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        const float *x = (const float *)bc_host_data(task->op->in[0]) + row * columns;
-        float *y = (float *)bc_host_data(task->op->out[0]) + row * columns;
-        float scale = 1.0f / sum_exponentials(x, row_maximum(x, columns), columns, y);
-#pragma omp simd
-        for (int64_t i = 0; i < columns; i++)
-            y[i] *= scale;
-    }
-}
-
-/* dx = y (dy - dy . y) */
-static void run_softmax_gradient(const bc_cpu_task *task) {
-    int64_t columns = task->op->as.matrices.columns;
-    bc_range rows = bc_share(task->worker, task->op->as.matrices.rows);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        const float *dy = (const float *)bc_host_data(task->op->in[0]) + row * columns;
-        const float *y = (const float *)bc_host_data(task->op->in[1]) + row * columns;
-        float *dx = (float *)bc_host_data(task->op->out[0]) + row * columns;
-        float dot = 0.0f;
-#pragma omp simd reduction(+ : dot)
-        for (int64_t i = 0; i < columns; i++)
-            dot += dy[i] * y[i];
-#pragma omp simd
-        for (int64_t i = 0; i < columns; i++)
-            dx[i] = y[i] * (dy[i] - dot);
-    }
-}
+#include "cpu/vectorized/softmax.h"
+#include "cpu/vectorized/tally.h"
+#include "ops/training.h"
 
 typedef struct {
+    bc_loss loss;
     const float *outputs, *targets;
-    float *gradient; /* or NULL */
-} loss_piece;
+    const int32_t *labels;      /* in place of `targets` */
+    const float *class_weights; /* or NULL */
+    float *gradient;            /* or NULL */
+    float factor;               /* turns a term's slope into its gradient */
+} loss_job;
 
 typedef struct {
     float loss, correct;
 } piece_result;
 
-static piece_result categorical_row(bc_loss loss, loss_piece row) {
-    const float *z = row.outputs;
-    int64_t columns = loss.columns;
-    float largest = row_maximum(z, columns), sum = sum_exponentials(z, largest, columns, row.gradient);
-    float log_sum = logf(sum), total = 0.0f, weight = 0.0f;
-#pragma omp simd reduction(+ : total, weight)
-    for (int64_t i = 0; i < columns; i++) {
-        float target = bc_smooth_label(&loss, row.targets[i]);
-        total += target * (log_sum + (largest - z[i]));
-        weight += target;
-    }
-    if (row.gradient) {
-        float scale = weight / sum, per_row = 1.0f / (float)loss.rows;
-#pragma omp simd
-        for (int64_t i = 0; i < columns; i++)
-            row.gradient[i] = (row.gradient[i] * scale - bc_smooth_label(&loss, row.targets[i])) * per_row;
-    }
-    int64_t wanted = first_place_of(row_maximum(row.targets, columns), row.targets, columns);
-    return (piece_result){total, first_place_of(largest, z, columns) == wanted ? 1.0f : 0.0f};
+BC_INLINE float smoothed_target(const bc_loss *loss, const float *targets, int32_t label, int32_t column) {
+    return bc_smooth_label(loss, targets ? targets[column] : column == label ? 1.0f : 0.0f);
 }
 
-/* The other losses treat every element alike, so with dense targets they go by stretches that ignore the rows. */
+/* `targets` are the row's own, or NULL. */
+BC_INLINE piece_result long_row_as(const loss_job *job, int64_t at, const float *targets, int32_t label) {
+    const bc_loss loss = job->loss;
+    const float *z = job->outputs + at;
+    float *gradient = job->gradient ? job->gradient + at : NULL;
+    float largest = row_maximum(z, loss.columns), sum = sum_exponentials(z, largest, loss.columns, gradient);
+    float log_sum = logf(sum), total = 0.0f, mass = 0.0f;
+    float weight = job->class_weights ? job->class_weights[label] : 1.0f;
+#pragma omp simd reduction(+ : total, mass)
+    for (int32_t i = 0; i < loss.columns; i++) {
+        float target = smoothed_target(&loss, targets, label, i);
+        total += target * (log_sum + (largest - z[i]));
+        mass += target;
+    }
+    if (gradient) {
+        float scale = mass / sum, factor = weight * job->factor;
+#pragma omp simd
+        for (int32_t i = 0; i < loss.columns; i++)
+            gradient[i] = (gradient[i] * scale - smoothed_target(&loss, targets, label, i)) * factor;
+    }
+    return (piece_result){weight * total, first_place_of(largest, z, loss.columns) == label ? 1.0f : 0.0f};
+}
+
+static piece_result categorical_long_row(const loss_job *job, int64_t row) {
+    int64_t columns = job->loss.columns, at = row * columns;
+    if (job->targets)
+        return long_row_as(job, at, job->targets + at, first_largest(job->targets + at, columns));
+    if (!job->loss.ignores || job->labels[row] != job->loss.ignored_class)
+        return long_row_as(job, at, NULL, job->labels[row]);
+    if (job->gradient)
+        memset(job->gradient + at, 0, (size_t)columns * sizeof(float));
+    return (piece_result){0};
+}
+
+/* Fills in the smoothed targets, and returns the rows' answers. */
+BC_INLINE ivec load_short_targets(const loss_job *job, int64_t first_row, int rows, short_rows *targets) {
+    const bc_loss *loss = &job->loss;
+    ivec answers;
+    if (job->targets) {
+        load_short_rows(job->targets + first_row * loss->columns, rows, loss->columns, targets);
+        answers = find_peaks(targets, loss->columns).column;
+    } else {
+        answers = (ivec)vec_load_some(job->labels + first_row, rows);
+    }
+    float least = bc_smooth_label(loss, 0.0f);
+    for (int i = 0; i < loss->columns; i++) {
+        vec target = job->targets ? targets->columns[i] : vec_select(answers == i, vec_all(1.0f), vec_all(0.0f));
+        targets->columns[i] = target * (1.0f - loss->label_smoothing) + least;
+    }
+    return answers;
+}
+
+static piece_result categorical_short_rows(const loss_job *job, int64_t first_row, int rows) {
+    const vec zero = vec_all(0.0f), one = vec_all(1.0f);
+    int columns = job->loss.columns;
+    short_rows z, targets;
+    load_short_rows(job->outputs + first_row * columns, rows, columns, &z);
+    ivec answers = load_short_targets(job, first_row, rows, &targets), counts;
+    for (int lane = 0; lane < LANES; lane++)
+        counts[lane] = -(lane < rows);
+    if (job->loss.ignores)
+        counts &= answers != job->loss.ignored_class;
+
+    row_peaks peaks = find_peaks(&z, columns);
+    vec mass = zero, shortfall = zero, weights = one;
+    for (int i = 0; i < columns; i++) {
+        mass += targets.columns[i];
+        shortfall += targets.columns[i] * (peaks.value - z.columns[i]);
+        if (job->class_weights)
+            weights = vec_select(answers == i, vec_all(job->class_weights[i]), weights);
+    }
+    vec sums = exponentiate_rows(&z, peaks.value, columns);
+    if (job->gradient) {
+        vec scale = mass / sums, factors = weights * job->factor;
+        for (int i = 0; i < columns; i++)
+            z.columns[i] = vec_select(counts, (z.columns[i] * scale - targets.columns[i]) * factors, zero);
+        store_short_rows(job->gradient + first_row * columns, rows, columns, &z);
+    }
+    float logs[LANES];
+    vec_store(logs, sums - 1.0f);
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        logs[lane] = log1pf(logs[lane]);
+    return (piece_result){vec_sum(vec_select(counts, weights * (mass * vec_load(logs) + shortfall), zero)),
+                          vec_sum(vec_select(counts & (peaks.column == answers), one, zero))};
+}
+
+/* The other losses treat every element alike, so they go by stretches that ignore the rows. */
 enum { LOSS_STRETCH = 512 };
 
-BC_INLINE piece_result stretch_as(bc_loss_kind kind, bc_loss loss, loss_piece stretch, int64_t count) {
+BC_INLINE piece_result stretch_as(bc_loss_kind kind, const loss_job *job, int64_t at, const float *targets, int count) {
+    bc_loss loss = job->loss;
     loss.kind = (int32_t)kind;
-    float per_element = 1.0f / ((float)loss.rows * (float)loss.columns), total = 0.0f, correct = 0.0f;
+    const float *outputs = job->outputs + at, *class_weights = kind == BC_LOSS_BINARY ? job->class_weights : NULL;
+    float of_negative = class_weights ? class_weights[0] : 1.0f, of_positive = class_weights ? class_weights[1] : 1.0f;
+    float factor = job->factor, total = 0.0f, correct = 0.0f, unwanted[LOSS_STRETCH];
+    float *gradient = job->gradient ? job->gradient + at : unwanted;
 #pragma omp simd reduction(+ : total, correct)
-    for (int64_t i = 0; i < count; i++) {
-        bc_element_result element = bc_element_loss(&loss, stretch.outputs[i], stretch.targets[i]);
-        total += element.loss;
+    for (int i = 0; i < count; i++) {
+        bc_element_result element = bc_element_loss(&loss, outputs[i], targets[i]);
+        float weight = targets[i] > 0.5f ? of_positive : of_negative;
+        total += weight * element.loss;
         correct += element.correct;
-    }
-    if (stretch.gradient) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            stretch.gradient[i] = bc_element_loss(&loss, stretch.outputs[i], stretch.targets[i]).slope * per_element;
+        gradient[i] = element.slope * (weight * factor);
     }
     return (piece_result){total, correct};
 }
 
-static piece_result elementwise_stretch(bc_loss loss, loss_piece stretch, int64_t count) {
-    if (loss.kind == BC_LOSS_BINARY)
-        return stretch_as(BC_LOSS_BINARY, loss, stretch, count);
-    return loss.kind == BC_LOSS_SQUARED ? stretch_as(BC_LOSS_SQUARED, loss, stretch, count)
-                                        : stretch_as(BC_LOSS_ABSOLUTE, loss, stretch, count);
+static piece_result elementwise_stretch(const loss_job *job, int64_t at, int count) {
+    float one_hot[LOSS_STRETCH];
+    const float *targets = job->targets ? job->targets + at : one_hot;
+    int64_t row = at / job->loss.columns, column = at % job->loss.columns;
+    for (int i = 0; !job->targets && i < count; i++) {
+        one_hot[i] = job->labels[row] == column ? 1.0f : 0.0f;
+        column = column + 1 < job->loss.columns ? column + 1 : 0;
+        row += column == 0;
+    }
+    if (job->loss.kind == BC_LOSS_BINARY)
+        return stretch_as(BC_LOSS_BINARY, job, at, targets, count);
+    return job->loss.kind == BC_LOSS_SQUARED ? stretch_as(BC_LOSS_SQUARED, job, at, targets, count)
+                                             : stretch_as(BC_LOSS_ABSOLUTE, job, at, targets, count);
 }
 
-static int64_t piece_length(const bc_op *op) {
-    return op->as.loss.kind == BC_LOSS_CATEGORICAL || op->in[1]->type == BC_I32 ? op->as.loss.columns : LOSS_STRETCH;
+static int64_t loss_pieces(const bc_loss *loss) {
+    if (loss->kind != BC_LOSS_CATEGORICAL)
+        return bc_ceil_div((int64_t)loss->rows * loss->columns, LOSS_STRETCH);
+    return loss->columns <= SHORT_ROW ? bc_ceil_div(loss->rows, LANES) : loss->rows;
 }
 
-/* A result per row or stretch, then the one-hot rows that class numbers stand for. */
+static piece_result loss_of_piece(const loss_job *job, int64_t piece) {
+    const bc_loss *loss = &job->loss;
+    if (loss->kind != BC_LOSS_CATEGORICAL) {
+        int64_t at = piece * LOSS_STRETCH;
+        return elementwise_stretch(job, at, (int)bc_min(LOSS_STRETCH, (int64_t)loss->rows * loss->columns - at));
+    }
+    if (loss->columns <= SHORT_ROW)
+        return categorical_short_rows(job, piece * LANES, lanes_left(piece * LANES, loss->rows));
+    return categorical_long_row(job, piece);
+}
+
 static int64_t loss_workspace(const bc_op *op, const bc_cpu_variant *variant) {
     (void)variant;
-    int64_t one_hot_bytes = op->in[1]->type == BC_I32 ? bc_tensor_bytes(op->in[0]) : 0;
-    return bc_ceil_div(op->in[0]->count, piece_length(op)) * (int64_t)sizeof(piece_result) + one_hot_bytes;
-}
-
-static const float *one_hot_row(const bc_op *op, int64_t row) {
-    const bc_loss *loss = &op->as.loss;
-    int32_t label = ((const int32_t *)bc_host_data(op->in[1]))[row];
-    float *one_hot = (float *)((piece_result *)bc_host_data(op->workspace) + loss->rows) + row * loss->columns;
-    for (int32_t i = 0; i < loss->columns; i++)
-        one_hot[i] = i == label ? 1.0f : 0.0f;
-    return one_hot;
+    return loss_pieces(&op->as.loss) * (int64_t)sizeof(piece_result);
 }
 
 static void run_loss(const bc_cpu_task *task) {
     const bc_op *op = task->op;
-    const bc_loss loss = op->as.loss;
-    const float *outputs = bc_host_data(op->in[0]);
-    float *gradient = bc_host_data(op->out[0]);
+    const float *labelled = bc_host_data(op->in[BC_LABELLED_INPUT]);
+    bool class_numbers = op->in[1]->type == BC_I32;
+    const loss_job job = {
+        .loss = op->as.loss,
+        .outputs = bc_host_data(op->in[0]),
+        .targets = class_numbers ? NULL : bc_host_data(op->in[1]),
+        .labels = bc_host_data(op->in[1]),
+        .class_weights = bc_host_data(op->in[BC_CLASS_WEIGHTS_INPUT]),
+        .gradient = bc_host_data(op->out[0]),
+        .factor =
+            bc_loss_scale_factor(bc_host_data(op->in[BC_LOSS_SCALE_INPUT])) / bc_loss_divisor(&op->as.loss, labelled),
+    };
     piece_result *results = bc_host_data(op->workspace);
-    bool categorical = loss.kind == BC_LOSS_CATEGORICAL;
-    int64_t count = op->in[0]->count, length = piece_length(op), pieces = bc_ceil_div(count, length);
+    int64_t pieces = loss_pieces(&job.loss);
     bc_range mine = bc_share(task->worker, pieces);
-    for (int64_t i = mine.begin; i < mine.end; i++) {
-        int64_t at = i * length;
-        const float *targets = op->in[1]->type == BC_I32 ? one_hot_row(op, i) : (float *)bc_host_data(op->in[1]) + at;
-        loss_piece piece = {outputs + at, targets, gradient ? gradient + at : NULL};
-        results[i] =
-            categorical ? categorical_row(loss, piece) : elementwise_stretch(loss, piece, bc_min(length, count - at));
-    }
+    for (int64_t i = mine.begin; i < mine.end; i++)
+        results[i] = loss_of_piece(&job, i);
     bc_barrier(); /* one worker adds all the pieces, in order */
     if (task->worker.index > 0)
         return;
-    double total = 0.0, correct = 0.0, terms_per_row = categorical ? 1 : loss.columns;
-    for (int64_t i = 0; i < pieces; i++) {
-        total += results[i].loss;
-        correct += results[i].correct;
-    }
-    bc_loss_totals *totals = bc_host_data(op->out[1]);
-    totals->loss += total / terms_per_row;
-    totals->correct += correct / terms_per_row;
-    totals->rows += loss.rows;
+    bc_loss_sums sums = {0};
+    for (int64_t i = 0; i < pieces; i++)
+        sums = (bc_loss_sums){sums.loss + results[i].loss, sums.correct + results[i].correct};
+    bc_add_to_totals(&job.loss, sums, labelled, bc_host_data(op->in[BC_PENALTY_INPUT]), bc_host_data(op->out[1]));
 }
 
 #define LOSS_KERNELS                                                                                                   \
     [BC_OP_SOFTMAX] = {.run = run_softmax}, [BC_OP_SOFTMAX_GRADIENT] = {.run = run_softmax_gradient},                  \
-    [BC_OP_LOSS] = {.run = run_loss, .workspace_bytes = loss_workspace},
+    [BC_OP_LOSS] = {.run = run_loss, .workspace_bytes = loss_workspace},                                               \
+    [BC_OP_TALLY] = {.run = run_tally, .workspace_bytes = tally_workspace},

@@ -12,12 +12,36 @@ typedef struct {
     int32_t kind; /* a bc_loss_kind */
     int32_t rows, columns;
     float label_smoothing;
+    int32_t ignores, ignored_class; /* if it ignores, rows with that class number are left out of the batch's mean */
 } bc_loss;
 
 /* Sums over all rows since the host last cleared them; double, because an epoch adds millions of terms. */
 typedef struct {
     double loss, correct, rows;
+    double labelled; /* the rows that were not ignored */
 } bc_loss_totals;
+
+/* What a batch's terms are divided by: its labelled rows, or for a loss of elements all of those. */
+BC_INLINE float bc_loss_divisor(const bc_loss *loss, const float *labelled) {
+    if (labelled)
+        return *labelled > 1.0f ? *labelled : 1.0f;
+    return (float)loss->rows * (loss->kind == BC_LOSS_CATEGORICAL ? 1.0f : (float)loss->columns);
+}
+
+typedef struct {
+    double loss, correct;
+} bc_loss_sums;
+
+/* A batch counts by all its rows, whatever it ignores, as in Keras. Either pointer may be NULL. */
+BC_INLINE void bc_add_to_totals(const bc_loss *loss, bc_loss_sums sums, const float *labelled, const float *penalty,
+                                bc_loss_totals *totals) {
+    double rows = loss->rows, terms_per_row = loss->kind == BC_LOSS_CATEGORICAL ? 1 : loss->columns;
+    totals->loss += labelled ? sums.loss * rows / bc_loss_divisor(loss, labelled) : sums.loss / terms_per_row;
+    totals->loss += penalty ? *penalty * rows : 0.0;
+    totals->correct += sums.correct / terms_per_row;
+    totals->rows += rows;
+    totals->labelled += labelled ? *labelled : rows;
+}
 
 BC_INLINE float bc_smooth_label(const bc_loss *loss, float target) {
     float classes = loss->kind == BC_LOSS_BINARY ? 2.0f : (float)loss->columns;

@@ -27,11 +27,13 @@ typedef struct {
     float epsilon;
     float weight_decay, l2;
     float clip_norm, clip_value; /* infinite when off */
+    uint32_t held_batches;       /* whose gradients are only added up, before each batch that brings an update */
 } bc_optimizer;
 
 /* What is the same for every weight in one step. */
 typedef struct {
     float gradient_scale, step_size, decay;
+    bool skips; /* the scaled gradients overflowed */
 } bc_update_factors;
 
 /* 1 - beta^steps, without the cancellation. */
@@ -39,14 +41,19 @@ BC_INLINE float bc_bias_correction(float rate, float steps) {
     return -expm1f(steps * log1pf(-rate));
 }
 
-/* `squared_norm` is that of all gradients; pass 0 where nothing is clipped. */
+/* `squared_norm` is that of all gradients, still scaled and summed; pass 0 where it is not needed. `scale` may be NULL.
+ * As in Keras, the schedule counts batches, and Adam counts updates. */
 BC_INLINE bc_update_factors bc_update_factors_for(const bc_optimizer *o, const bc_step_state *state,
-                                                  float squared_norm) {
-    float norm = sqrtf(squared_norm), steps = (float)state->updates + 1.0f;
+                                                  const bc_loss_scale *scale, float squared_norm) {
+    uint32_t batches = o->held_batches + 1;
+    float to_mean = 1.0f / (bc_loss_scale_factor(scale) * (float)batches);
+    float norm = sqrtf(squared_norm) * to_mean, steps = (float)state->updates + 1.0f;
     bc_update_factors factors;
-    factors.gradient_scale = norm <= o->clip_norm ? 1.0f : o->clip_norm / norm;
-    factors.decay = o->weight_decay * state->learning_rate;
-    factors.step_size = state->learning_rate;
+    factors.skips = bc_overflowed(scale, squared_norm);
+    factors.gradient_scale = to_mean * (norm <= o->clip_norm ? 1.0f : o->clip_norm / norm);
+    factors.step_size =
+        state->learning_rate * bc_schedule_factor(&state->schedule, state->updates * batches + o->held_batches);
+    factors.decay = o->weight_decay * factors.step_size;
     if (o->kind == BC_ADAM)
         factors.step_size *= sqrtf(bc_bias_correction(o->square_rate, steps)) / bc_bias_correction(o->mean_rate, steps);
     return factors;
@@ -103,4 +110,13 @@ BC_INLINE bc_weight_state bc_update_weight(const bc_optimizer *o, bc_update_fact
     if (o->kind == BC_RMSPROP)
         return bc_rmsprop_step(o, factors.step_size, g, s);
     return bc_sgd_step(o, factors.step_size, g, s);
+}
+
+/* What a regularizer adds to the loss. */
+BC_INLINE float bc_penalty(float l1, float l2, float weight) {
+    return l1 * fabsf(weight) + l2 * weight * weight;
+}
+
+BC_INLINE float bc_penalty_slope(float l1, float l2, float weight) {
+    return (weight > 0.0f ? l1 : weight < 0.0f ? -l1 : 0.0f) + 2.0f * l2 * weight;
 }

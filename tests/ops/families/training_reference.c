@@ -1,10 +1,11 @@
-/* References for the losses and the optimizers. */
+/* References for softmax, the losses and the counts behind the metrics. */
 #include "ops/reference.h"
+#include "ops/training.h"
 
 static double target_at(const bc_reference *r, int64_t row, int64_t column) {
     if (r->op->in[1]->type == BC_I32)
         return r->in[1][row] == (double)column;
-    return r->in[1][row * r->op->as.loss.columns + column];
+    return r->in[1][row * (r->op->kind->id == BC_OP_TALLY ? r->op->as.tally.columns : r->op->as.loss.columns) + column];
 }
 
 static double smoothed_target(const bc_reference *r, int64_t row, int64_t column, double classes) {
@@ -12,14 +13,25 @@ static double smoothed_target(const bc_reference *r, int64_t row, int64_t column
     return target_at(r, row, column) * (1 - smoothing) + smoothing / classes;
 }
 
+static double class_weight(const bc_reference *r, int64_t class_number) {
+    return r->in[BC_CLASS_WEIGHTS_INPUT] ? r->in[BC_CLASS_WEIGHTS_INPUT][class_number] : 1;
+}
+
+static double labelled_rows(const bc_reference *r) {
+    return r->in[BC_LABELLED_INPUT] ? r->in[BC_LABELLED_INPUT][0] : r->op->as.loss.rows;
+}
+
 static void categorical_row(const bc_reference *r, int64_t row) {
+    if (r->op->as.loss.ignores && r->in[1][row] == r->op->as.loss.ignored_class)
+        return;
     int64_t columns = r->op->as.loss.columns, guess = 0, answer = 0;
     const double *z = r->in[0] + row * columns;
     for (int64_t i = 0; i < columns; i++) {
         guess = z[i] > z[guess] ? i : guess;
         answer = target_at(r, row, i) > target_at(r, row, answer) ? i : answer;
     }
-    double sum = 0, weight = 0, rows = r->op->as.loss.rows;
+    double sum = 0, weight = 0, importance = class_weight(r, answer);
+    double factor = importance * bc_reference_loss_scale(r->in[BC_LOSS_SCALE_INPUT]) / labelled_rows(r);
     for (int64_t i = 0; i < columns; i++) {
         sum += exp(z[i] - z[guess]);
         weight += smoothed_target(r, row, i, (double)columns);
@@ -28,12 +40,12 @@ static void categorical_row(const bc_reference *r, int64_t row) {
     double error = EPSILON * (6 + sqrt((double)columns));
     for (int64_t i = 0; i < columns; i++) {
         double log_p = z[i] - z[guess] - log(sum), target = smoothed_target(r, row, i, (double)columns);
-        r->out[1][TOTAL_LOSS].value -= target * log_p;
-        r->out[1][TOTAL_LOSS].slack += target * (error * (1 - log_p) + EPSILON * fabs(z[guess]));
+        r->out[1][TOTAL_LOSS].value -= importance * target * log_p;
+        r->out[1][TOTAL_LOSS].slack += importance * target * (error * (1 - log_p) + EPSILON * fabs(z[guess]));
         if (r->out[0]) {
             double pull = weight * exp(log_p);
             double slack = error * (pull + target) + EPSILON * pull * (fabs(z[guess]) - log_p) + FLT_MIN;
-            r->out[0][row * columns + i] = (bc_expected){(pull - target) / rows, slack / rows + FLT_MIN};
+            r->out[0][row * columns + i] = (bc_expected){(pull - target) * factor, slack * factor + FLT_MIN};
         }
     }
     r->out[1][TOTAL_CORRECT].value += guess == answer;
@@ -63,95 +75,74 @@ static void elementwise_row(const bc_reference *r, int64_t row) {
             r->out[1][TOTAL_CORRECT].value += correct / columns;
             r->out[1][TOTAL_CORRECT].slack += 2 * EPSILON * correct / columns;
         }
-        r->out[1][TOTAL_LOSS].value += value / columns;
-        r->out[1][TOTAL_LOSS].slack += error * value_scale / columns;
+        double importance = class_weight(r, target > 0.5);
+        double factor = importance * bc_reference_loss_scale(r->in[BC_LOSS_SCALE_INPUT]);
+        r->out[1][TOTAL_LOSS].value += importance * value / columns;
+        r->out[1][TOTAL_LOSS].slack += importance * error * value_scale / columns;
         if (r->out[0])
-            r->out[0][row * loss->columns + i] = (bc_expected){slope / elements, 4 * EPSILON * slope_scale / elements};
+            r->out[0][row * loss->columns + i] =
+                (bc_expected){factor * slope / elements, 4 * EPSILON * factor * slope_scale / elements};
     }
 }
 
 static void reference_loss(const bc_reference *r) {
-    for (int i = 0; i < TOTAL_FIELDS; i++)
-        r->out[1][i].value = r->before[1][i];
     for (int64_t row = 0; row < r->op->as.loss.rows; row++) {
         if (r->op->as.loss.kind == BC_LOSS_CATEGORICAL)
             categorical_row(r, row);
         else
             elementwise_row(r, row);
     }
-    r->out[1][TOTAL_ROWS].value += r->op->as.loss.rows;
+    bc_expected *totals = r->out[1];
+    double rows = totals[TOTAL_ROWS].value = r->op->as.loss.rows;
+    double labelled = totals[TOTAL_LABELLED].value = labelled_rows(r);
+    if (r->op->as.loss.ignores && labelled > 0)
+        totals[TOTAL_LOSS] =
+            (bc_expected){totals[TOTAL_LOSS].value * rows / labelled, totals[TOTAL_LOSS].slack * rows / labelled};
+    for (int i = 0; i < TOTAL_FIELDS; i++)
+        totals[i].value += r->before[1][i];
+    if (r->in[BC_PENALTY_INPUT])
+        totals[TOTAL_LOSS].value += rows * r->in[BC_PENALTY_INPUT][0];
 }
 
-typedef struct {
-    double change, slot[BC_MAX_SLOTS];
-} step;
-
-static step sgd(const bc_optimizer *o, double rate, double g, step s) {
-    s.slot[0] = o->momentum * s.slot[0] - rate * g;
-    s.change = o->slots == 0 ? -rate * g : o->nesterov ? o->momentum * s.slot[0] - rate * g : s.slot[0];
-    return s;
+static void count_class(bc_expected *counters, int64_t column, bool guessed, bool wanted) {
+    counters[3 * column].value += guessed && wanted;
+    counters[3 * column + 1].value += guessed && !wanted;
+    counters[3 * column + 2].value += !guessed && wanted;
 }
 
-static step adam(const bc_optimizer *o, double rate, double iteration, double g, step s) {
-    double beta_1 = 1.0 - o->mean_rate, beta_2 = 1.0 - o->square_rate;
-    double alpha = rate * sqrt(1 - pow(beta_2, iteration)) / (1 - pow(beta_1, iteration));
-    s.slot[0] = beta_1 * s.slot[0] + (1 - beta_1) * g;
-    s.slot[1] = beta_2 * s.slot[1] + (1 - beta_2) * g * g;
-    s.slot[2] = fmax(s.slot[2], s.slot[1]);
-    s.change = -alpha * s.slot[0] / (sqrt(s.slot[o->slots == 3 ? 2 : 1]) + o->epsilon);
-    return s;
-}
-
-static step rmsprop(const bc_optimizer *o, double rate, double g, step s) {
-    double rho = 1.0 - o->square_rate;
-    s.slot[0] = rho * s.slot[0] + (1 - rho) * g * g;
-    s.slot[2] = o->slots == 3 ? rho * s.slot[2] + (1 - rho) * g : 0;
-    s.slot[1] = o->momentum * s.slot[1] + rate * g / sqrt(s.slot[0] - s.slot[2] * s.slot[2] + o->epsilon);
-    s.change = -s.slot[1];
-    return s;
-}
-
-static step take_step(const bc_reference *r, double g, step s) {
-    const bc_optimizer *o = &r->op->as.optimizer;
-    double rate = r->in[1][STATE_LEARNING_RATE];
-    if (o->kind == BC_ADAM)
-        return adam(o, rate, r->in[1][STATE_UPDATES] + 1, g, s);
-    return o->kind == BC_RMSPROP ? rmsprop(o, rate, g, s) : sgd(o, rate, g, s);
-}
-
-/* Sums here can cancel, so the slack is measured: it is how far the results move when the gradient and the first two
- * slots move by a few roundings. */
-static void update_weight(const bc_reference *r, int64_t i, double clip_factor) {
-    const bc_optimizer *o = &r->op->as.optimizer;
-    const double few = 8 * EPSILON;
-    int64_t count = r->op->out[0]->count;
-    double decays = !r->in[3] || r->in[3][i / BC_WEIGHT_CHUNK] != 0, weight = r->before[0][i];
-    double clipped = fmin(fmax(r->in[0][i] * clip_factor, -o->clip_value), o->clip_value);
-    double penalty = decays * o->l2 * weight, g = clipped + penalty;
-    step old = {0};
-    for (int slot = 0; slot < o->slots; slot++)
-        old.slot[slot] = r->before[1][slot * count + i];
-    step new = take_step(r, g, old), nudged = take_step(r, g + few * (fabs(clipped) + fabs(penalty)), old);
-    step shifted = old;
-    shifted.slot[0] *= 1 + few;
-    shifted.slot[1] *= 1 - few;
-    shifted = take_step(r, g, shifted);
-
-    double decayed = weight * (1 - decays * o->weight_decay * r->in[1][STATE_LEARNING_RATE]);
-    r->out[0][i].value = decayed + new.change;
-    r->out[0][i].slack = 2 * EPSILON * fabs(weight) + few * fabs(new.change) + fabs(nudged.change - new.change) +
-                         fabs(shifted.change - new.change);
-    for (int slot = 0; slot < o->slots; slot++) {
-        double slack = few * (fabs(old.slot[slot]) + fabs(new.slot[slot])) + fabs(nudged.slot[slot] - new.slot[slot]);
-        r->out[1][slot * count + i] = (bc_expected){new.slot[slot], slack};
+static void tally_row(const bc_reference *r, int64_t row) {
+    const bc_tally *t = &r->op->as.tally;
+    const double *z = r->in[0] + row * t->columns;
+    int64_t guess = 0, answer = 0, above = 0;
+    for (int64_t i = 0; i < t->columns; i++) {
+        guess = z[i] > z[guess] ? i : guess;
+        answer = target_at(r, row, i) > target_at(r, row, answer) ? i : answer;
     }
+    for (int64_t i = 0; i < t->columns; i++) {
+        bool positive = target_at(r, row, i) > 0.5;
+        above += z[i] > z[answer];
+        if (t->kind == BC_TALLY_CLASSES)
+            count_class(r->out[0], i, i == guess, i == answer);
+        if (t->kind == BC_TALLY_LABELS)
+            count_class(r->out[0], i, z[i] > 0, positive);
+        if (t->kind != BC_TALLY_SCORES || (t->only_column != -1 && t->only_column != i))
+            continue;
+        int64_t thresholds_passed = t->buckets == 0 && z[i] > t->threshold;
+        for (int edge = 1; edge < t->buckets; edge++)
+            thresholds_passed += z[i] > (double)edge / t->buckets;
+        r->out[0][2 * thresholds_passed + positive].value += 1;
+    }
+    if (t->kind == BC_TALLY_TOP_K)
+        r->out[0][above < t->k].value += 1;
 }
 
-static void reference_update(const bc_reference *r) {
-    double limit = r->op->as.optimizer.clip_norm;
-    double clip_factor = r->in[2] ? limit / fmax(sqrt(r->in[2][0]), limit) : 1;
-    for (int64_t i = 0; i < r->op->out[0]->count; i++)
-        update_weight(r, i, clip_factor);
+static void tally(const bc_reference *r) {
+    const bc_tally *t = &r->op->as.tally;
+    for (int64_t i = 0; i < r->op->out[0]->count / (int64_t)sizeof(uint64_t); i++)
+        r->out[0][i].value = r->before[0][i];
+    for (int64_t row = 0; row < t->rows; row++)
+        if (!t->ignores || r->in[1][row] != t->ignored_class)
+            tally_row(r, row);
 }
 
 /* exp magnifies the rounding of its argument, and the sum adds an error that grows as the root of its length. */
@@ -189,39 +180,27 @@ static void softmax(const bc_reference *r) {
     }
 }
 
-/* Whole numbers keep this exact while the sum stays under 2^24. */
-static void squared_norm(const bc_reference *r) {
-    double sum = 0;
-    bool whole = true;
-    for (int64_t i = 0; i < r->op->in[0]->count; i++) {
-        sum += r->in[0][i] * r->in[0][i];
-        whole = whole && r->in[0][i] == floor(r->in[0][i]);
-    }
-    r->out[0][0] = (bc_expected){sum, whole && sum < 0x1p24 ? 0 : EPSILON * sqrt((double)r->op->in[0]->count) * sum};
-}
-
-static void advance(const bc_reference *r) {
-    for (int i = 0; i < STATE_FIELDS; i++)
-        r->out[0][i].value = r->before[0][i];
-    r->out[0][STATE_UPDATES].value += 1;
-    r->out[0][STATE_FIRST_SAMPLE].value += r->op->as.samples;
+static void count_labelled(const bc_reference *r) {
+    for (int64_t i = 0; i < r->op->in[0]->count; i++)
+        r->out[0][0].value += r->in[0][i] != r->op->as.loss.ignored_class;
 }
 
 void bc_reference_training(const bc_reference *r) {
     switch (r->op->kind->id) {
+    case BC_OP_SOFTMAX:
+    case BC_OP_SOFTMAX_GRADIENT:
+        softmax(r);
+        break;
     case BC_OP_LOSS:
         reference_loss(r);
         break;
-    case BC_OP_SQUARED_NORM:
-        squared_norm(r);
+    case BC_OP_COUNT_LABELLED:
+        count_labelled(r);
         break;
-    case BC_OP_UPDATE:
-        reference_update(r);
-        break;
-    case BC_OP_ADVANCE:
-        advance(r);
+    case BC_OP_TALLY:
+        tally(r);
         break;
     default:
-        softmax(r);
+        bc_reference_updating(r);
     }
 }
