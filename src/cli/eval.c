@@ -79,7 +79,7 @@ static bc_status evaluate_with(bc_invocation *invocation, bc_model *model, bc_fe
     bc_progress_clear(&progress);
     BC_TRY(status);
     if (definition->recipe.counts_classes)
-        return report_with_classes(invocation, model, &definition->data.classes, &pass, err);
+        return report_with_classes(invocation, model, &feeder->classes, &pass, err);
     return report(invocation, &pass, NULL, err);
 }
 
@@ -98,9 +98,10 @@ const bc_command bc_eval_command = {
     .name = "eval",
     .usage = "MODEL [DATA]",
     .summary = "Measure a model's loss, metrics and results per class",
-    .details = "\nMODEL is a run's folder or a config. DATA is `validation` (default), `train`, two\n"
-               "array files (inputs, then labels), an .npz with the arrays x and y, a CIFAR .bin\n"
-               "file, or a source as in a config: '{x: FILE, y: FILE}'.\n",
+    .details = "\nMODEL is a run's folder or a config. DATA is `validation` (default), `train`, a\n"
+               "folder with a subfolder per class, two folders (images, then masks), a .csv list of\n"
+               "images, two array files (inputs, then labels), an .npz with the arrays x and y, a\n"
+               "CIFAR .bin file, or a source as in a config: '{x: FILE, y: FILE}'.\n",
     .min_words = 1,
     .max_words = 3,
     .run = evaluate,

@@ -64,8 +64,7 @@ static bc_status write_class_weights(bc_model *model, const bc_text_list *names,
 /* The loss is a mean, so its gradient shrinks as the terms grow in number. Scaled, that of an output starts at about
  * 128 times its slope, which leaves fp16 a factor of 500 above and of a million below. */
 static bc_loss_scale first_loss_scale(const bc_recipe *recipe) {
-    bc_loss loss = recipe->loss;
-    double terms = (double)recipe->batch_size * bc_loss_divisor(&loss, NULL);
+    double terms = (double)recipe->batch_size * bc_loss_divisor(&recipe->loss, NULL);
     return (bc_loss_scale){.exponent = (int32_t)bc_min(7 + ilogb(terms), 24)};
 }
 

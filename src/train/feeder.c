@@ -6,10 +6,13 @@
 static bc_data_needs needs_of(const bc_definition *definition, bool with_targets) {
     const bc_loss *loss = &definition->recipe.loss;
     bc_data_needs needs = {.input = definition->network.input, .output = definition->network.target};
-    if (with_targets)
+    if (with_targets) {
+        needs.ignores = loss->ignores;
+        needs.ignored_class = loss->ignored_class;
         needs.targets = loss->kind == BC_LOSS_CATEGORICAL ? BC_TARGETS_CLASSES
                         : loss->kind == BC_LOSS_BINARY    ? BC_TARGETS_BINARY
                                                           : BC_TARGETS_VALUES;
+    }
     return needs;
 }
 

@@ -65,7 +65,7 @@ static const struct {
     {CLASSIFIER "train: {metrics: [auc: {name: '=a,b'}]}", NULL, "c.yaml:7", "small letters"},
     {CLASSIFIER "train: {metrics: [auc: {curve: PR}]}", NULL, "c.yaml:7", "only as roc"},
     {CLASSIFIER "train: {loss: bce, metrics: top_k_accuracy}", NULL, "c.yaml:7", "categorical"},
-    {CLASSIFIER "train: {gradient_accumulation_steps: 0}", NULL, "c.yaml:7", "from 1"},
+    {CLASSIFIER "train: {gradient_accumulation_steps: 0}", NULL, "c.yaml:7", "at least 1"},
     {CLASSIFIER "data: {classes: [a, b]}", NULL, "c.yaml:7", "has 3 outputs"},
     {CLASSIFIER "data: {train: {x: a.npy}}", NULL, "c.yaml:7", "'y' is missing"},
     {CLASSIFIER, "train.epoch=2", "--set train.epoch=2: train", "did you mean 'epochs'?"},
