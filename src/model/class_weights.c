@@ -16,10 +16,10 @@ void bc_read_class_weights(bc_options *section, bc_recipe *recipe) {
         bc_options_fail(section, node,
                         "class_weight needs a categorical cross-entropy, or a binary one with a single output; remove "
                         "it, or change the loss");
-    else if (node->kind == BC_LIST && node->count != bc_class_count(recipe))
+    else if (node->kind == BC_LIST && node->count != bc_loss_classes(recipe))
         bc_options_fail(section, node,
                         "class_weight lists %d weights, but there are %" PRId64 " classes; give one each", node->count,
-                        bc_class_count(recipe));
+                        bc_loss_classes(recipe));
     recipe->class_weights = bc_options_alloc(section, (size_t)node->count + 1, sizeof *recipe->class_weights);
     for (const bc_node *item = node->first; item && recipe->class_weights; item = item->next)
         recipe->class_weights[recipe->class_weight_count++] = (bc_class_weight){
@@ -53,7 +53,7 @@ static bc_status fail_unknown_class(const bc_class_weight *entry, const bc_text_
 }
 
 bc_status bc_resolve_class_weights(const bc_recipe *recipe, const bc_text_list *names, float *weights, bc_error *err) {
-    int64_t classes = bc_class_count(recipe);
+    int64_t classes = bc_loss_classes(recipe);
     for (int i = 0; i < recipe->class_weight_count; i++) {
         bc_class_weight *entry = &recipe->class_weights[i];
         entry->number = entry->key ? class_of(entry->key, names, classes) : i;

@@ -10,8 +10,8 @@ typedef struct {
     bc_course *course;
 } reading;
 
-static bc_monitor as_monitor(bc_options *options, const bc_node *node, const reading *r) {
-    bc_monitor monitor = {.name = bc_as_text(options, node), .result = BC_LOSS_RESULT};
+static bc_criterion as_monitor(bc_options *options, const bc_node *node, const reading *r) {
+    bc_criterion monitor = {.name = bc_as_text(options, node), .result = BC_LOSS_RESULT};
     if (!monitor.name)
         return monitor;
     monitor.place = node->place;
@@ -36,9 +36,9 @@ static bc_monitor as_monitor(bc_options *options, const bc_node *node, const rea
     return monitor;
 }
 
-static bc_monitor read_monitor(bc_options *options, const char *usual_delta, const reading *r) {
+static bc_criterion read_monitor(bc_options *options, const char *usual_delta, const reading *r) {
     static const char *const modes[] = {"auto", "min", "max"};
-    bc_monitor monitor = as_monitor(options, bc_option_or(options, "monitor", "val_loss"), r);
+    bc_criterion monitor = as_monitor(options, bc_option_or(options, "monitor", "val_loss"), r);
     int mode = bc_as_name(options, bc_option_or(options, "mode", "auto"), BC_CHOICES("mode", modes, NULL));
     monitor.maximizes = mode == 0 ? monitor.maximizes : mode == 2;
     monitor.min_delta = bc_as_real(options, bc_option_or(options, "min_delta", usual_delta), BC_NOT_NEGATIVE, 0);
@@ -157,7 +157,7 @@ static void read_stopping(bc_options *section, const reading *r) {
 
 void bc_read_course(bc_options *section, const bc_metrics *metrics, bool classifies, bc_course *course) {
     const reading r = {metrics, classifies, course};
-    course->best = (bc_monitor){.name = "val_loss", .result = BC_LOSS_RESULT, .validation = true};
+    course->best = (bc_criterion){.name = "val_loss", .result = BC_LOSS_RESULT, .validation = true};
     course->stopping.baseline = NAN;
     read_schedule(section, &r);
     read_stopping(section, &r);

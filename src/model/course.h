@@ -12,11 +12,11 @@ typedef struct {
     int result; /* one of the two above, or a metric's index */
     bool validation, maximizes;
     double min_delta; /* a smaller improvement is none */
-} bc_monitor;
+} bc_criterion;
 
 typedef struct {
     bool enabled;
-    bc_monitor monitor;
+    bc_criterion monitor;
     double factor, min_rate;
     int64_t patience, cooldown;
 } bc_plateau_settings;
@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     bc_schedule_settings schedule;
     bc_stopping_settings stopping;
-    bc_monitor best; /* which early stopping watches too */
+    bc_criterion best; /* which early stopping watches too */
     bool best_was_chosen;
 } bc_course;
 

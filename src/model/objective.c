@@ -25,7 +25,7 @@ bc_state_layout bc_lay_out_state(const bc_definition *definition) {
     layout.class_counts = take(&end, recipe->counts_classes, recipe->loss.columns, sizeof(bc_class_counts));
     layout.regularizers = take(&end, is_regularized(&definition->network), chunks, sizeof(bc_regularizer));
     layout.decay_mask = take(&end, recipe->optimizer.undecayed.count > 0, chunks, 1);
-    layout.class_weights = take(&end, recipe->class_weight_count > 0, bc_class_count(recipe), sizeof(float));
+    layout.class_weights = take(&end, recipe->class_weight_count > 0, bc_loss_classes(recipe), sizeof(float));
     return layout;
 }
 

@@ -46,11 +46,11 @@ bool bc_weight_decays(const bc_optimizer_settings *settings, const bc_layer *lay
 
 void bc_read_class_weights(bc_options *section, bc_recipe *recipe);
 
-/* Sets the weights of the classes that train.class_weight names, among bc_class_count of them. */
+/* Sets the weights of the classes that train.class_weight names, among bc_loss_classes of them. */
 bc_status bc_resolve_class_weights(const bc_recipe *recipe, const bc_text_list *names, float *weights, bc_error *err);
 
 /* A single output tells two classes apart. */
-BC_INLINE int64_t bc_class_count(const bc_recipe *recipe) {
+BC_INLINE int64_t bc_loss_classes(const bc_recipe *recipe) {
     return bc_max(2, recipe->loss.columns);
 }
 

@@ -48,7 +48,7 @@ static bc_status write_class_weights(bc_model *model, const bc_text_list *names,
     const bc_definition *definition = bc_model_definition(model);
     if (definition->recipe.class_weight_count == 0)
         return BC_OK;
-    int64_t classes = bc_class_count(&definition->recipe);
+    int64_t classes = bc_loss_classes(&definition->recipe);
     float *weights = bc_alloc((size_t)classes, sizeof *weights);
     if (!weights)
         return bc_fail_memory(err);

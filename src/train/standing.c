@@ -15,7 +15,7 @@ bc_schedule bc_fit_schedule(const bc_schedule_settings *settings, int64_t steps_
     return schedule;
 }
 
-double bc_monitored_value(const bc_monitor *monitor, const bc_epoch_result *epoch) {
+double bc_criterion_value(const bc_criterion *monitor, const bc_epoch_result *epoch) {
     const bc_pass *pass = monitor->validation ? &epoch->validation : &epoch->train;
     if (pass->samples == 0)
         return NAN;
@@ -24,7 +24,7 @@ double bc_monitored_value(const bc_monitor *monitor, const bc_epoch_result *epoc
     return monitor->result == BC_LOSS_RESULT ? pass->loss : pass->accuracy;
 }
 
-static bool improves(const bc_monitor *monitor, double value, double on) {
+static bool improves(const bc_criterion *monitor, double value, double on) {
     return isnan(on) || (monitor->maximizes ? value - monitor->min_delta > on : value + monitor->min_delta < on);
 }
 
@@ -32,7 +32,7 @@ static bool improves(const bc_monitor *monitor, double value, double on) {
 static void keep_record(const bc_course *course, bc_epoch_result *epoch, bc_standing *standing) {
     const bc_stopping_settings *stopping = &course->stopping;
     bc_record *record = &standing->record;
-    double value = bc_monitored_value(&course->best, epoch);
+    double value = bc_criterion_value(&course->best, epoch);
     if (isnan(value) || standing->epochs <= stopping->start_from_epoch)
         return;
     record->waited++;
@@ -50,7 +50,7 @@ static void keep_record(const bc_course *course, bc_epoch_result *epoch, bc_stan
 /* Keras's ReduceLROnPlateau. */
 static void watch_plateau(const bc_plateau_settings *plateau, bc_epoch_result *epoch, bc_standing *standing) {
     bc_record *record = &standing->plateau_record;
-    double value = bc_monitored_value(&plateau->monitor, epoch);
+    double value = bc_criterion_value(&plateau->monitor, epoch);
     if (standing->cooldown_left > 0) {
         standing->cooldown_left--;
         record->waited = 0;

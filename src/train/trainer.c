@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "model/training_state.h"
 
-static bc_status check_monitor(const bc_definition *definition, const bc_monitor *monitor, bc_error *err) {
+static bc_status check_monitor(const bc_definition *definition, const bc_criterion *monitor, bc_error *err) {
     if (!monitor->validation || definition->data.validation.kind != BC_SOURCE_NONE)
         return BC_OK;
     return bc_fail_at(err, monitor->place,

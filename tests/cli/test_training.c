@@ -19,7 +19,7 @@ static int write_files(void **state) {
     (void)state;
     write_npy("x.npy", (float[]){1, 0, 0, 2, 3, 0}, 6, (int64_t[]){3, 2}, 2);
     write_npy("y.npy", (float[]){0, 1, 1}, 3, (int64_t[]){3}, 1);
-    write_npy("opposite.npy", (float[]){1, 0, 0}, 3, (int64_t[]){3}, 1);
+    write_npy("cats.npy", (float[]){0, 0, 0}, 3, (int64_t[]){3}, 1);
     write_npy("far.npy", (float[]){5000, 0, 0, 0, 0, 0}, 6, (int64_t[]){3, 2}, 2);
     write_npy("image.npy", (float[]){1, 0, 0, 2, 3, 0, 9, 0}, 8, (int64_t[]){1, 2, 2, 2}, 4);
     write_npy("mask.npy", (float[]){0, 1, 1, 255}, 4, (int64_t[]){1, 2, 2}, 3);
@@ -135,7 +135,7 @@ static void accumulated_batches_make_one_large_batch(void **state) {
 
 static void expect_rates(const char *schedule, const double rates[6]) {
     bc_buffer options = {0};
-    bc_buffer_format(&options, "--set data.validation.y=opposite.npy --set train.epochs=6 --set 'train.schedule={%s}'",
+    bc_buffer_format(&options, "--set data.validation.y=cats.npy --set train.epochs=6 --set 'train.schedule={%s}'",
                      schedule);
     train(options.data);
     bc_buffer_free(&options);
@@ -163,10 +163,10 @@ static void schedules_run_their_course(void **state) {
     assert_contains(result.err, "within the warm-up");
 }
 
-/* The validation labels are the opposite ones, so the first epoch is the best. */
+/* Training leans towards dogs and the validation has only cats, so the first epoch is the best. */
 static void early_stopping_keeps_the_best_epoch(void **state) {
     (void)state;
-#define WORSENING "--set data.validation.y=opposite.npy --set train.epochs=9 --set train.learning_rate=0.1 "
+#define WORSENING "--set data.validation.y=cats.npy --set train.epochs=9 --set train.learning_rate=0.1 "
     double first = bc_field(train(WORSENING "--set train.epochs=1"), "val_loss");
     bc_shell_result result = train(WORSENING "--set train.early_stopping.patience=2");
     assert_near(bc_field(result, "epochs"), 3, 0);
@@ -208,8 +208,8 @@ static void overflowing_updates_are_skipped_until_the_scale_fits(void **state) {
     (void)state;
     bc_skip_without_kernels();
     double wanted = bc_field(train(FAR_TARGET "--set train.epochs=2 --set train.learning_rate=0.01"), "loss");
-    bc_shell_result result = train_on(
-        "sim", 0, FAR_TARGET "--set train.epochs=6 --set train.learning_rate=0.01 --set train.precision=fp16");
+    bc_shell_result result =
+        train_on("sim", 0, FAR_TARGET "--set train.epochs=6 --set train.learning_rate=0.01 --set train.precision=fp16");
     assert_near(bc_field(result, "skipped_updates"), 4, 0);
     assert_near(bc_field(result, "loss"), wanted, 1e-4 * wanted);
     assert_contains(result.err, "1 update skipped");
