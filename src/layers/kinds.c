@@ -12,9 +12,8 @@ static const bc_layer_kind *const families[] = {
 static const char unimplemented[] =
     "conv1d|conv3d|depthwise_conv2d|separable_conv2d|embedding|lstm|gru|max_pooling1d|max_pooling3d|"
     "average_pooling1d|average_pooling3d|global_max_pooling1d|global_average_pooling1d|"
-    "layer_normalization|spatial_dropout2d|zero_padding2d|up_sampling2d|"
-    "random_flip|random_translation|random_rotation|random_zoom|random_crop|random_brightness|"
-    "random_contrast|random_erasing|prelu";
+    "layer_normalization|prelu|cropping2d|center_crop|resizing|spatial_dropout1d|random_shear|random_hue|"
+    "random_saturation|random_grayscale|random_color_jitter|rand_augment|mix_up|cut_mix";
 
 const bc_layer_kind *bc_pick_layer_kind(bc_options *options, bc_node *entry) {
     const bc_layer_kind *kinds[BC_MAX_LAYER_KINDS];

@@ -69,6 +69,7 @@ typedef struct {
     uint64_t seed;
     bc_tensor *step_state;
     bc_tensor **targets; /* what the loss will read, which a layer may replace; NULL in prediction */
+    const bc_loss *loss; /* which says what the targets are */
     const struct bc_network *network;
 } bc_lowering;
 

@@ -10,6 +10,7 @@ layers_dep = declare_dependency(
       'kinds.c',
       'linear.c',
       'lowering.c',
+      'moves.c',
       'network.c',
       'normalizing.c',
       'outline.c',

@@ -152,6 +152,7 @@ void bc_read_network(bc_options *section, bc_network *network) {
 
 void bc_freeze_and_place(bc_options *train, bc_network *network) {
     mark_layers(train, "freeze", network, mark_frozen);
+    bc_check_augmenting_gradients(train, network);
     place_weights(network, true);
     network->trainable_floats = network->weight_floats;
     place_weights(network, false);
@@ -184,7 +185,7 @@ bc_random_key bc_layer_key(const bc_layer *layer, uint64_t seed, bc_random_use u
 }
 
 int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **largest) {
-    int64_t count = bc_shape_count(network->input);
+    int64_t count = bc_max(bc_shape_count(network->input), bc_shape_count(network->target));
     *largest = network->layers;
     for (int i = 0; i < network->layer_count; i++) {
         if (bc_shape_count(network->layers[i].output) > count) {

@@ -40,5 +40,9 @@ int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **large
  * `probabilities` layer is left out. */
 bc_tensor *bc_lower_network(const bc_network *network, const bc_lowering *lowering, bc_tensor *x, bool logits);
 
-/* Fills in `target`, once all layers have been read. */
+/* Once all layers have been read: decides which geometric ones share a pass and how the targets follow them, and
+ * fills in `target`. */
 void bc_find_target_shape(bc_options *section, bc_network *network);
+
+/* Fails at an augmenting layer that has no gradient but would need one. */
+void bc_check_augmenting_gradients(bc_options *section, const bc_network *network);

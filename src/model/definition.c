@@ -146,6 +146,6 @@ bc_batch_format bc_typical_format(const bc_definition *definition) {
         .input_type = BC_F32,
         .input_count = bc_shape_count(definition->network.input),
         .target_type = class_numbers ? BC_I32 : BC_F32,
-        .target_count = class_numbers ? loss->rows : (int64_t)loss->rows * loss->columns,
+        .target_count = bc_shape_count(definition->network.target) / (class_numbers ? loss->columns : 1),
     };
 }

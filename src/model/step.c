@@ -20,6 +20,7 @@ static bc_status lower(const bc_definition *definition, bc_step_kind kind, bc_pr
         .seed = definition->recipe.seed,
         .step_state = bc_persistent(program, BC_IN_STATE, BC_STEP_STATE_OFFSET, BC_U8, sizeof(bc_step_state)),
         .targets = targets ? &targets : NULL,
+        .loss = &definition->recipe.loss,
         .network = &definition->network,
     };
     bc_tensor *x =

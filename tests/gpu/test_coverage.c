@@ -28,7 +28,8 @@ static bool is_ragged(const bc_program *program, const bc_launch *launch) {
                (int64_t)gemm->depth * gemm->element_bytes % BC_GEMM_STEP_BYTES != 0;
     if (launch->kernel == BC_KERNEL_add_splits)
         return launch->args.splits.count % BC_BLOCK_THREADS != 0;
-    int64_t count = program->ops[0].in[0]->count;
+    int64_t count =
+        launch->kernel == BC_KERNEL_draw_maps ? launch->args.draw_maps.moves.samples : program->ops[0].in[0]->count;
     return count > BC_BLOCK_THREADS && count % BC_BLOCK_THREADS != 0;
 }
 

@@ -11,12 +11,15 @@ sim_environment = {
   'EXAMPLES': meson.project_source_root() / 'data',
 }
 programs = {}
-foreach name : ['steps', 'isolated', 'limits']
+foreach name : ['augmenting', 'steps', 'isolated', 'limits']
   programs += {
     name: executable('test-' + name, 'test_' + name + '.c', link_with: loading, dependencies: [test_support_dep, model_dep]),
   }
 endforeach
 
+foreach device : ['cpu', 'sim']
+  test('augmenting on ' + device, programs['augmenting'], args: device, env: sim_environment, depends: sim_library, timeout: 120)
+endforeach
 test('launch limits', programs['limits'], env: sim_environment, depends: sim_library, timeout: 300)
 foreach name : ['steps', 'isolated']
   foreach device : ['cpu', 'sim:sm_86', 'sim:sm_75']

@@ -17,6 +17,7 @@ op_cases = static_library(
   files(
     'cases.c',
     'families/augment.c',
+    'families/augment_reference.c',
     'families/batch_norm.c',
     'families/conv.c',
     'families/conv_reference.c',
