@@ -71,7 +71,7 @@ static bc_status fail_class_count(const char *origin, bc_names found, const bc_d
     if (found.count < 2)
         bc_error_append(err, "check the path, or list all of the model's classes in data.classes");
     else
-        bc_error_append(err, "give the last layer `units: %d`%s", found.count,
+        bc_error_append(err, "if the labels are right, give the last layer `units: %d`%s", found.count,
                         found.count < outputs ? ", or list all of the model's classes in data.classes"
                         : outputs == 1        ? " and use the loss sparse_categorical_crossentropy"
                                               : "");

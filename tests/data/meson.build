@@ -1,7 +1,7 @@
-foreach name : ['batches', 'dataset']
+foreach name : ['batches', 'dataset', 'image_sets', 'resample']
   test(
     name,
-    executable('test-' + name, 'test_' + name + '.c', dependencies: [data_dep, test_files_dep]),
+    executable('test-' + name, 'test_' + name + '.c', dependencies: [data_dep, test_pictures_dep]),
     workdir: meson.project_source_root(),
   )
 endforeach
