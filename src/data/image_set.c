@@ -104,13 +104,19 @@ static bc_status plan_samples(image_set *set, const bc_set_request *request, bc_
                                                      : plan_labels(set, request, err);
 }
 
-static bc_status make_cache(image_set *set, const bc_data_handling *handling, bc_error *err) {
+static bc_status make_cache(image_set *set, const bc_set_request *request, bc_error *err) {
+    const bc_data_handling *handling = request->handling;
     int64_t samples = set->base.facts.samples, bytes = samples * record_bytes(set), room = bc_host_memory_available();
     if (handling->cache == BC_CACHE_ALWAYS && bytes > room)
         return bc_fail(err, BC_ERR_RUN, "caching these images takes %s, and %s is free; set data.cache to auto",
                        bc_bytes_text(bytes).text, bc_bytes_text(room).text);
     if (handling->cache == BC_CACHE_ALWAYS || (handling->cache == BC_CACHE_AUTO && bytes <= room / CACHE_SHARE))
         set->cache = bc_alloc((size_t)bytes, 1);
+    if (!set->cache && handling->cache == BC_CACHE_AUTO && request->needs->targets != BC_TARGETS_NONE)
+        bc_warn(request->warnings,
+                "%s: the images would take %s of the %s that is free, so each pass decodes them again; data.cache "
+                "decides this",
+                request->source->x, bc_bytes_text(bytes).text, bc_bytes_text(room).text);
     if (!set->cache) {
         set->base.facts.decoders = (int)bc_max(1, handling->threads);
         return handling->cache == BC_CACHE_ALWAYS ? bc_fail_memory(err) : BC_OK;
@@ -314,6 +320,6 @@ bc_status bc_image_set_open(const bc_set_request *request, bc_dataset **dataset,
     BC_TRY(bc_list_images(source, request->needs->targets != BC_TARGETS_NONE, once, &set->list, err));
     BC_TRY(plan_samples(set, request, err));
     BC_TRY(bc_split(source, request->handling->seed, set->list.count, &set->base.rows, &set->base.facts.samples, err));
-    BC_TRY(make_cache(set, request->handling, err));
+    BC_TRY(make_cache(set, request, err));
     return inspect(set, request, err);
 }

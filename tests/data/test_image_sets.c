@@ -91,7 +91,8 @@ static void subfolders_are_classes_and_litter_is_nothing(void **state) {
     assert_string_equal(samples_of(folders("pets"), labelled(BC_TARGETS_BINARY, 1)), "10:0 30:1 40:1 ");
     assert_string_equal(samples_of(folders("pets"), labelled(BC_TARGETS_BINARY, 2)), "10:1,0 30:0,1 40:0,1 ");
     assert_fails(open_set(folders("pets"), labelled(BC_TARGETS_CLASSES, 5)), &err, BC_ERR_INPUT,
-                 "2 classes ('cat', 'dog'), but the model has 5 outputs; if the labels are right, give the last layer `units: 2`");
+                 "2 classes ('cat', 'dog'), but the model has 5 outputs; if the labels are right, give the last layer "
+                 "`units: 2`");
     assert_fails(open_set(folders("pets"), labelled(BC_TARGETS_VALUES, 1)), &err, BC_ERR_INPUT, "for quantities");
     assert_fails(open_set(folders("pets"), per_pixel(BC_TARGETS_CLASSES, 2)), &err, BC_ERR_INPUT, "global pooling");
 
