@@ -44,24 +44,34 @@ BC_DEVICE void add_product(Pack<float, WIDTH> &sum, const Pack<float, WIDTH> &a,
         sum.at[i] += a.at[i] * b.at[i];
 }
 
+template <int WIDTH> BC_DEVICE uint32_t positive_bits(const Pack<float, WIDTH> &values, Span<WIDTH> span) {
+    uint32_t bits = 0;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+        bits |= uint32_t(i < span.length && values.at[i] > 0.0f) << i;
+    return bits;
+}
+
+/* Two threads of four elements share a byte, so all lanes call this, even those whose pack is not `live`. */
+template <int WIDTH> BC_DEVICE void store_mask(uint64_t mask, uint32_t index, bool live, uint32_t bits) {
+    static_assert(WIDTH == 4 || WIDTH == 8);
+    if (WIDTH == 4)
+        bits |= __shfl_xor_sync(ALL_LANES, bits, 1) << 4;
+    if (live && index % 8 == 0)
+        global<uint8_t>(mask)[index / 8] = uint8_t(bits);
+}
+
 /* Gives each thread WIDTH neighbouring elements of the result, which `compute(index, span)` returns before their
- * epilogue. The last thread may own fewer. If there is a `mask`, the signs of what was stored go there; two threads of
- * four elements share a byte. */
+ * epilogue. The last thread may own fewer. If there is a `mask`, the signs of what was stored go there. */
 template <int WIDTH, Fusable FUSES, class Compute>
 BC_DEVICE void map_elements(const bc_destination &result, uint32_t count, uint64_t mask, Compute compute) {
-    static_assert(WIDTH == 4 || WIDTH == 8);
     uint32_t index = WIDTH * thread_in_grid(), signs = 0;
     if (index < count) {
         Span<WIDTH> span = {count - index, true};
         Pack<float, WIDTH> stored = AnyDestination{result}.finish<FUSES>(index, span, compute(index, span));
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            signs |= uint32_t(mask && i < span.length && stored.at[i] > 0.0f) << i;
+        if (mask)
+            signs = positive_bits(stored, span);
     }
-    if (!mask)
-        return;
-    if (WIDTH == 4)
-        signs |= __shfl_xor_sync(ALL_LANES, signs, 1) << 4;
-    if (index < count && index % 8 == 0)
-        global<uint8_t>(mask)[index / 8] = uint8_t(signs);
+    if (mask)
+        store_mask<WIDTH>(mask, index, index < count, signs);
 }

@@ -19,6 +19,7 @@ op_cases = static_library(
     'families/augment.c',
     'families/augment_reference.c',
     'families/batch_norm.c',
+    'families/batch_norm_reference.c',
     'families/conv.c',
     'families/conv_reference.c',
     'families/depthwise.c',

@@ -48,6 +48,7 @@ bc_expected bc_activated(bc_activation f, bc_expected x);
 bc_expected bc_times_slope(const bc_reference *r, bc_activation f, bc_expected dy, int64_t i);
 void bc_reference_moments(const double *x, int64_t rows, int64_t channels, bc_expected *mean, bc_expected *variance);
 void bc_reference_augment(const bc_reference *r);
+void bc_reference_batch_norm(const bc_reference *r);
 void bc_reference_conv(const bc_reference *r);
 void bc_reference_pool(const bc_reference *r);
 void bc_reference_training(const bc_reference *r);
