@@ -100,9 +100,9 @@ bc_status bc_check_input_shape(bc_array *x, const bc_data_needs *needs, bc_error
 
 static bc_status fail_target_shape(const bc_array *y, const bc_data_needs *needs, bc_error *err) {
     bc_shape found = bc_array_row_shape(y), output = needs->output, resized = output;
-    bc_error_set(err, BC_ERR_INPUT, "%s: its shape is %s, so a target is %s, but the model's output is %s; ", y->name,
+    bc_error_set(err, BC_ERR_INPUT, "%s: its shape is %s, so a target is %s, but the model's output%s is %s; ", y->name,
                  bc_dims_text(y->dims, y->rank).text, found.rank ? bc_shape_text(found).text : "one number",
-                 bc_shape_text(output).text);
+                 needs->cropped ? ", uncropped," : "", bc_shape_text(output).text);
     if (suggest_rearranging("y", found, output, err))
         return BC_ERR_INPUT;
 
@@ -115,6 +115,8 @@ static bc_status fail_target_shape(const bc_array *y, const bc_data_needs *needs
             bc_error_append(err, ", or for class numbers use the loss sparse_categorical_crossentropy");
     } else if (without_trailing_ones(found).rank <= 1 && output.rank > 1) {
         bc_error_append(err, "for one target per sample, end the model with `flatten` or global pooling, then `dense`");
+    } else if (needs->cropped) {
+        bc_error_append(err, "random_crop cuts the targets along with the images, so give them whole");
     } else {
         bc_error_append(err, "make the layers end in the targets' shape (`barecuda summary` shows each layer's), or "
                              "check that this is the right file");

@@ -7,6 +7,7 @@ static bc_data_needs needs_of(const bc_definition *definition, bool with_targets
     const bc_loss *loss = &definition->recipe.loss;
     bc_data_needs needs = {.input = definition->network.input, .output = definition->network.target};
     if (with_targets) {
+        needs.cropped = !bc_shape_equal(needs.output, definition->network.output);
         needs.ignores = loss->ignores;
         needs.ignored_class = loss->ignored_class;
         needs.targets = loss->kind == BC_LOSS_CATEGORICAL ? BC_TARGETS_CLASSES

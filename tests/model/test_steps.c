@@ -79,6 +79,10 @@ static const struct {
      "mse"},
     {"conv2d: {filters: 3, kernel_size: 3, padding: same, activation: sigmoid}, dense: 4", /* a class per pixel */
      "sparse_categorical_crossentropy"},
+    {"random_zoom: 0.2, random_contrast: 0.2, conv2d: {filters: 3, kernel_size: 1, activation: tanh}, random_flip, "
+     "zero_padding2d, random_crop: {height: 4, width: 3}, random_erasing: {value_range: [0, 1]}, spatial_dropout2d: "
+     "0.2, zero_padding2d: [2, 0], up_sampling2d: {interpolation: bilinear}, dense: 3",
+     "sparse_categorical_crossentropy"},
 };
 
 static outcome load_network(int index, const char *optimizer, bc_definition *definition) {

@@ -68,7 +68,7 @@ BC_INLINE bc_pixel_map bc_stage_map(const bc_warp *warp, const bc_pixel_map *map
 BC_INLINE float bc_fold(bc_fill fill, float x, float extent) {
     if (fill == BC_FILL_WRAP) {
         x -= extent * (float)bc_floor(x / extent);
-        return (x > 0.0f) & (x < extent) ? x : 0.0f;
+        return x > 0.0f && x < extent ? x : 0.0f;
     }
     if (fill == BC_FILL_REFLECT) {
         x -= 2.0f * extent * (float)bc_floor((x + 0.5f + extent) / (2.0f * extent));
@@ -80,7 +80,7 @@ BC_INLINE float bc_fold(bc_fill fill, float x, float extent) {
 /* How much of what is seen at a coordinate is the image, and not the constant round it. */
 BC_INLINE float bc_coverage(float x, float extent, bool nearest) {
     float from_start = x + 1.0f, from_end = extent - x;
-    float inside = (from_start >= 0.5f) & (from_end > 0.5f) ? 1.0f : 0.0f;
+    float inside = from_start >= 0.5f && from_end > 0.5f ? 1.0f : 0.0f;
     return nearest ? inside : bc_clip(from_start < from_end ? from_start : from_end, 0.0f, 1.0f);
 }
 

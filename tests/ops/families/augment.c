@@ -6,12 +6,11 @@ static const bool whole_pixels = true;
 
 /* clang-format off */
 #define KEY {12345, 678}
-#define IMAGES(n, h, w, c) .count = (n) * (h) * (w) * (c)
-#define UP(n, h, w, c, ...) .op = BC_OP_UP_SAMPLE, IMAGES(n, h, w, c), .as.augment.up_sampling = {{n, h, w, c}, __VA_ARGS__}
-#define PAD(n, h, w, c, ...) .op = BC_OP_PAD, IMAGES(n, h, w, c), .as.augment.padding = {{n, h, w, c}, __VA_ARGS__}, .exact = true
-#define DROP(n, h, w, c, rate) .op = BC_OP_SPATIAL_DROPOUT, IMAGES(n, h, w, c), .as.augment.spatial_dropout = {{n, h, w, c}, KEY, rate}
-#define RETOUCH(n, h, w, c, ...) .op = BC_OP_RETOUCH, IMAGES(n, h, w, c), .as.augment.retouch = {{n, h, w, c}, KEY, __VA_ARGS__}
-#define ERASE(n, h, w, c, ...) .op = BC_OP_ERASE, IMAGES(n, h, w, c), .as.augment.erasing = {{n, h, w, c}, KEY, __VA_ARGS__}
+#define UP(n, h, w, c, ...) .op = BC_OP_UP_SAMPLE, .count = (n) * (h) * (w) * (c), .as.augment.up_sampling = {{n, h, w, c}, __VA_ARGS__}
+#define PAD(n, h, w, c, ...) .op = BC_OP_PAD, .count = (n) * (h) * (w) * (c), .as.augment.padding = {{n, h, w, c}, __VA_ARGS__}, .exact = true
+#define DROP(n, h, w, c, rate) .op = BC_OP_SPATIAL_DROPOUT, .count = (n) * (h) * (w) * (c), .as.augment.spatial_dropout = {{n, h, w, c}, KEY, rate}
+#define RETOUCH(n, h, w, c, ...) .op = BC_OP_RETOUCH, .count = (n) * (h) * (w) * (c), .as.augment.retouch = {{n, h, w, c}, KEY, __VA_ARGS__}
+#define ERASE(n, h, w, c, ...) .op = BC_OP_ERASE, .count = (n) * (h) * (w) * (c), .as.augment.erasing = {{n, h, w, c}, KEY, __VA_ARGS__}
 #define MAPS(...) .op = BC_OP_DRAW_MAPS, .as.augment.moves = {__VA_ARGS__}
 #define WARP(n, h, w, c, ...) .op = BC_OP_WARP, .as.augment.warp = {.out = {n, h, w, c}, __VA_ARGS__}
 #define STAGE(rows, columns, mode, ...) {.h = (rows), .w = (columns), .fill = BC_FILL_##mode, __VA_ARGS__}
