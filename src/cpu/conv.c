@@ -246,7 +246,7 @@ static void add_parts(float *parts, int64_t splits, int64_t count, bc_range shar
     }
 }
 
-void bc_store_sum_of_parts(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker) {
+static void store_sum(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker) {
     bc_range share = bc_share_elements(worker, count);
     add_parts(parts, splits, count, share);
     memcpy(sum + share.begin, parts + share.begin, (size_t)(share.end - share.begin) * sizeof(float));
@@ -303,11 +303,11 @@ void bc_cpu_conv_weight_gradient(const bc_cpu_task *task) {
 
     bc_barrier(); /* every part is complete */
     if (dbias)
-        bc_store_sum_of_parts(dbias, bias_parts, plan.splits, filters, task->worker);
+        store_sum(dbias, bias_parts, plan.splits, filters, task->worker);
     if (plan.transposed)
         store_transposed_sum(dweights, weight_parts, plan.splits, taps, filters, task->worker);
     else
-        bc_store_sum_of_parts(dweights, weight_parts, plan.splits, taps * filters, task->worker);
+        store_sum(dweights, weight_parts, plan.splits, taps * filters, task->worker);
 }
 
 int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant) {

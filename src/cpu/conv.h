@@ -10,6 +10,3 @@ void bc_cpu_conv(const bc_cpu_task *task);
 void bc_cpu_conv_data_gradient(const bc_cpu_task *task);
 void bc_cpu_conv_weight_gradient(const bc_cpu_task *task);
 int64_t bc_cpu_conv_workspace(const bc_op *op, const bc_cpu_variant *variant); /* of any of the three */
-
-/* This worker's share of the sum of `splits` parts of `count` floats each, in order. It overwrites the first part. */
-void bc_store_sum_of_parts(float *sum, float *parts, int64_t splits, int64_t count, bc_worker worker);

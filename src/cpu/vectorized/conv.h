@@ -1,8 +1,9 @@
-/* Chooses how a convolution is computed: by Winograd's method, or as the plain products of cpu/conv.c. */
+/* Chooses how a convolution is computed: by Winograd's method, or as the plain products of cpu/conv.c.
+ * The weight gradient is always plain: the maps would leave each tap with the rounding of its neighbours, even one
+ * whose own terms are all zero. */
 #pragma once
 
 #include "cpu/vectorized/winograd.h"
-#include "cpu/vectorized/winograd_gradient.h"
 
 /* The maps repay themselves given enough channels, enough patches to use each mapped filter, and images in which few
  * patches hang over the edge. Mapped filters take 16 floats for 9, which sets the upper limit. */
@@ -18,20 +19,16 @@ static bool suits_winograd(const bc_op *op) {
 }
 
 static void run_conv(const bc_cpu_task *task) {
-    bc_op_id pass = task->op->kind->id;
-    if (pass == BC_OP_CONV_WEIGHT_GRADIENT)
-        (suits_winograd(task->op) ? weight_gradient_by_winograd : bc_cpu_conv_weight_gradient)(task);
-    else if (suits_winograd(task->op))
+    if (suits_winograd(task->op))
         convolve_by_winograd(task);
+    else if (task->op->kind->id == BC_OP_CONV)
+        bc_cpu_conv(task);
     else
-        (pass == BC_OP_CONV ? bc_cpu_conv : bc_cpu_conv_data_gradient)(task);
+        bc_cpu_conv_data_gradient(task);
 }
 
 static int64_t conv_workspace(const bc_op *op, const bc_cpu_variant *variant) {
-    if (!suits_winograd(op))
-        return bc_cpu_conv_workspace(op, variant);
-    bool of_weights = op->kind->id == BC_OP_CONV_WEIGHT_GRADIENT;
-    return (of_weights ? plan_winograd_gradient(op).floats : plan_winograd(op).floats) * (int64_t)sizeof(float);
+    return suits_winograd(op) ? plan_winograd(op).floats * (int64_t)sizeof(float) : bc_cpu_conv_workspace(op, variant);
 }
 
 enum { CONV_FUSIONS = BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK };
@@ -39,4 +36,4 @@ enum { CONV_FUSIONS = BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | BC_FUSED_DERIVATIVE 
 #define CONV_KERNELS                                                                                                   \
     [BC_OP_CONV] = {run_conv, conv_workspace, CONV_FUSIONS | BC_FUSED_MOMENTS},                                        \
     [BC_OP_CONV_DATA_GRADIENT] = {run_conv, conv_workspace, CONV_FUSIONS},                                             \
-    [BC_OP_CONV_WEIGHT_GRADIENT] = {run_conv, conv_workspace, 0},
+    [BC_OP_CONV_WEIGHT_GRADIENT] = {bc_cpu_conv_weight_gradient, bc_cpu_conv_workspace, 0},

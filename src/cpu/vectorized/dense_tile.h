@@ -4,29 +4,26 @@
 
 #include "cpu/vectorized/tile.h"
 
-/* c[i * c_row + j] = or += the sum over k of a[i * a_row + k * a_term] * b[k * b_term + j], for j in whole vectors. */
+/* c[i * c_row + j] = the sum over k of a[i * a_row + k] * b[k * b_term + j], for j in whole vectors. */
 typedef struct {
     int64_t rows, depth;
     int vectors;
-    bool accumulates;
     const float *a, *b;
     float *c;
-    int64_t a_row, a_term, b_term, c_row;
+    int64_t a_row, b_term, c_row;
 } dense_strip;
 
 BC_INLINE void multiply_dense_tile(const dense_strip *s, int64_t first_row, int rows, int vectors) {
-    const int64_t a_row = s->a_row, a_term = s->a_term, b_term = s->b_term, c_row = s->c_row;
+    const int64_t a_row = s->a_row, b_term = s->b_term, c_row = s->c_row;
     const float *a = s->a + first_row * a_row, *b = s->b;
     float *c = s->c + first_row * c_row;
     tile sums;
     EACH_SUM sums.at[i][j] = vec_all(0.0f);
-    for (int64_t k = s->depth; k > 0; k--, a += a_term, b += b_term) {
+    for (int64_t k = s->depth; k > 0; k--, a++, b += b_term) {
         vec b_row[MAX_TILE_VECTORS];
         UNROLLED for (int j = 0; j < vectors; j++) b_row[j] = vec_load(b + j * LANES);
         EACH_SUM sums.at[i][j] = vec_fma(vec_all(a[i * a_row]), b_row[j], sums.at[i][j]);
     }
-    if (s->accumulates)
-        EACH_SUM sums.at[i][j] += vec_load(c + i * c_row + j * LANES);
     EACH_SUM vec_store(c + i * c_row + j * LANES, sums.at[i][j]);
 }
 

@@ -168,7 +168,6 @@ static void convolve_run(const bc_cpu_task *task, const winograd_plan *p, int64_
                 .vectors = (int)bc_ceil_div(columns, LANES),
                 .a = inputs.data + point * inputs.plane,
                 .a_row = inputs.pitch,
-                .a_term = 1,
                 .b = filters.data + point * filters.plane + channels.begin * filters.pitch,
                 .b_term = filters.pitch,
                 .c = sums.data + point * sums.plane,

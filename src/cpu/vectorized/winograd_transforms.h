@@ -4,7 +4,7 @@
  *
  *   y = A' ((G g G') * (B' d B)) A
  *
- * The maps only add and halve, so whole numbers stay exact and the rounding is close to that of the plain sum.
+ * The maps only add and halve, so whole numbers stay exact. Rounding goes by a filter's largest weight.
  * Each is written for one axis and applied to both. Vectors run along the channels. */
 #pragma once
 
@@ -30,20 +30,6 @@ BC_INLINE void filter_to_points(vec g0, vec g1, vec g2, vec *to, int step) {
 BC_INLINE void points_to_output(vec m0, vec m1, vec m2, vec m3, vec *to, int step) {
     to[0] = m0 + m1 + m2;
     to[step] = m1 - m2 - m3;
-}
-
-/* The weight gradient goes through the last two backwards, so these are their transposes. */
-BC_INLINE void output_to_points(vec y0, vec y1, vec *to, int step) {
-    to[0] = y0;
-    to[step] = y0 + y1;
-    to[2 * step] = y0 - y1;
-    to[3 * step] = -y1;
-}
-
-BC_INLINE void points_to_filter(vec m0, vec m1, vec m2, vec m3, vec *to, int step) {
-    to[0] = m0 + (m1 + m2) * 0.5f;
-    to[step] = (m1 - m2) * 0.5f;
-    to[2 * step] = m3 + (m1 + m2) * 0.5f;
 }
 
 /* Images, and where the first patch's corner lies in them. */
@@ -81,15 +67,14 @@ BC_INLINE void next_corner(patch_grid grid, patch_corner *at) {
     at->image++;
 }
 
-/* The `side` x `side` pixels of a patch, from `channel` on. Those outside the image are zeros. */
-BC_INLINE void find_pixels(const patched_images *images, patch_corner at, int side, int64_t channel,
-                           const float **pixels) {
+/* The 4x4 pixels of a patch, from `channel` on. Those outside the image are zeros. */
+BC_INLINE void find_pixels(const patched_images *images, patch_corner at, int64_t channel, const float **pixels) {
     static const float zeros[MAX_WINOGRAD_CHANNELS];
     int64_t y = at.y - images->top, x = at.x - images->left, row = images->w * images->c;
     int64_t first = (at.image * images->h + y) * row + x * images->c + channel;
-    UNROLLED for (int r = 0; r < side; r++) UNROLLED for (int s = 0; s < side; s++) {
+    UNROLLED for (int r = 0; r < 4; r++) UNROLLED for (int s = 0; s < 4; s++) {
         bool inside = (uint64_t)(y + r) < (uint64_t)images->h && (uint64_t)(x + s) < (uint64_t)images->w;
-        pixels[r * side + s] = inside ? images->data + (first + r * row + s * images->c) : zeros;
+        pixels[r * 4 + s] = inside ? images->data + (first + r * row + s * images->c) : zeros;
     }
 }
 
@@ -152,7 +137,7 @@ static void map_inputs(patched_images images, patch_grid grid, bc_range patches,
     patch_corner at = corner_of(grid, patches.begin);
     for (int64_t patch = patches.begin; patch < patches.end; patch++, next_corner(grid, &at), to.data += to.pitch) {
         const float *pixels[POINTS];
-        find_pixels(&images, at, 4, channels.begin, pixels);
+        find_pixels(&images, at, channels.begin, pixels);
         int64_t c = 0;
         for (; c + LANES <= count; c += LANES)
             map_input(pixels, c, LANES, to.data + c, to.plane);
