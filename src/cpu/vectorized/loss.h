@@ -12,6 +12,7 @@ typedef struct {
     const float *class_weights; /* or NULL */
     float *gradient;            /* or NULL */
     float factor;               /* turns a term's slope into its gradient */
+    int64_t end_row;            /* of this worker's share, where the rows are short */
 } loss_job;
 
 typedef struct {
@@ -79,9 +80,7 @@ static piece_result categorical_short_rows(const loss_job *job, int64_t first_ro
     int columns = job->loss.columns;
     short_rows z, targets;
     load_short_rows(job->outputs + first_row * columns, rows, columns, &z);
-    ivec answers = load_short_targets(job, first_row, rows, &targets), counts;
-    for (int lane = 0; lane < LANES; lane++)
-        counts[lane] = -(lane < rows);
+    ivec answers = load_short_targets(job, first_row, rows, &targets), counts = lane_numbers() < rows;
     if (job->loss.ignores)
         counts &= answers != job->loss.ignored_class;
 
@@ -98,7 +97,7 @@ static piece_result categorical_short_rows(const loss_job *job, int64_t first_ro
         vec scale = mass / sums, factors = weights * job->factor;
         for (int i = 0; i < columns; i++)
             z.columns[i] = vec_select(counts, (z.columns[i] * scale - targets.columns[i]) * factors, zero);
-        store_short_rows(job->gradient + first_row * columns, rows, columns, &z);
+        store_short_rows(job->gradient + first_row * columns, (job->end_row - first_row) * columns, rows, columns, &z);
     }
     float logs[LANES];
     vec_store(logs, sums - 1.0f);
@@ -171,7 +170,10 @@ static void run_loss(const bc_cpu_task *task) {
     const bc_op *op = task->op;
     const float *labelled = bc_host_data(op->in[BC_LABELLED_INPUT]);
     bool class_numbers = op->in[1]->type == BC_I32;
+    int64_t pieces = loss_pieces(&op->as.loss);
+    bc_range mine = bc_share(task->worker, pieces);
     const loss_job job = {
+        .end_row = bc_min(mine.end * LANES, op->as.loss.rows),
         .loss = op->as.loss,
         .outputs = bc_host_data(op->in[0]),
         .targets = class_numbers ? NULL : bc_host_data(op->in[1]),
@@ -182,8 +184,6 @@ static void run_loss(const bc_cpu_task *task) {
             bc_loss_scale_factor(bc_host_data(op->in[BC_LOSS_SCALE_INPUT])) / bc_loss_divisor(&op->as.loss, labelled),
     };
     piece_result *results = bc_host_data(op->workspace);
-    int64_t pieces = loss_pieces(&job.loss);
-    bc_range mine = bc_share(task->worker, pieces);
     for (int64_t i = mine.begin; i < mine.end; i++)
         results[i] = loss_of_piece(&job, i);
     bc_barrier(); /* one worker adds all the pieces, in order */

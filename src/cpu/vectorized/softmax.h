@@ -4,6 +4,12 @@
 #include "cpu/kernels.h"
 #include "cpu/vectorized/vector.h"
 
+BC_INLINE ivec lane_numbers(void) {
+    ivec numbers = {0};
+    UNROLLED for (int lane = 0; lane < LANES; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
 /* Passes over a NaN, which then shows in the exponentials. */
 static float row_maximum(const float *x, int64_t count) {
     vec best = vec_all(-INFINITY);
@@ -25,19 +31,25 @@ static int64_t first_place_of(float value, const float *x, int64_t count) {
     return 0;
 }
 
-/* Returns the sum of exp(x - shift), and keeps the terms if `terms` is given. */
+BC_INLINE vec exponentials(vec x) {
+    float values[LANES];
+    vec_store(values, x);
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        values[lane] = expf(values[lane]);
+    return vec_load(values);
+}
+
+/* Returns the sum of exp(x - shift) over at least LANES values, and keeps the terms if `terms` is given. The last
+ * vector overlaps the one before it, and adds only its new lanes. */
 static float sum_exponentials(const float *x, float shift, int64_t count, float *terms) {
     vec sums = vec_all(0.0f);
     for (int64_t i = 0; i < count; i += LANES) {
-        int lanes = lanes_left(i, count);
-        float values[LANES];
-        vec_store(values, vec_load_some(x + i, lanes));
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            values[lane] = expf(lane < lanes ? values[lane] - shift : -INFINITY);
-        sums += vec_load(values);
+        int64_t at = bc_min(i, count - LANES);
+        vec values = exponentials(vec_load(x + at) - shift);
+        sums += vec_select(lane_numbers() >= (int32_t)(i - at), values, vec_all(0.0f));
         if (terms)
-            vec_store_some(terms + i, vec_load(values), lanes);
+            vec_store(terms + at, values);
     }
     return vec_sum(sums);
 }
@@ -59,13 +71,20 @@ static void load_short_rows(const float *from, int rows, int columns, short_rows
     }
 }
 
-static void store_short_rows(float *to, int rows, int columns, const short_rows *from) {
-    for (int first = 0; first < columns; first += LANES) {
+/* Masked stores are slow on AMD's processors. So a row's last vector spills into what is written after it, as far as
+ * the `room` that this worker has from `to` on. */
+static void store_short_rows(float *to, int64_t room, int rows, int columns, const short_rows *from) {
+    for (int first = (columns - 1) / LANES * LANES; first >= 0; first -= LANES) {
         vec square[LANES];
         UNROLLED for (int i = 0; i < LANES; i++) square[i] = from->columns[first + i];
         vec_transpose(square);
-        UNROLLED for (int row = 0; row < LANES; row++) if (row < rows)
-            vec_store_some(to + row * columns + first, square[row], lanes_left(first, columns));
+        UNROLLED for (int row = 0; row < LANES; row++) {
+            int at = row * columns + first;
+            if (at + LANES <= room)
+                vec_store(to + at, square[row]);
+            else if (row < rows)
+                vec_store_some(to + at, square[row], lanes_left(first, columns));
+        }
     }
 }
 
@@ -89,12 +108,7 @@ BC_INLINE row_peaks find_peaks(const short_rows *x, int columns) {
 BC_INLINE vec exponentiate_rows(short_rows *x, vec shift, int columns) {
     vec sums = vec_all(0.0f);
     for (int i = 0; i < columns; i++) {
-        float values[LANES];
-        vec_store(values, x->columns[i] - shift);
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            values[lane] = expf(values[lane]);
-        x->columns[i] = vec_load(values);
+        x->columns[i] = exponentials(x->columns[i] - shift);
         sums += x->columns[i];
     }
     return sums;
@@ -104,14 +118,16 @@ static void softmax_of_short_rows(const bc_cpu_task *task) {
     int64_t all_rows = task->op->as.matrices.rows;
     int columns = task->op->as.matrices.columns;
     bc_range groups = bc_share(task->worker, bc_ceil_div(all_rows, LANES));
-    for (int64_t row = groups.begin * LANES; row < groups.end * LANES; row += LANES) {
+    int64_t end = bc_min(groups.end * LANES, all_rows);
+    for (int64_t row = groups.begin * LANES; row < end; row += LANES) {
         short_rows x;
         int rows = lanes_left(row, all_rows);
         load_short_rows((const float *)bc_host_data(task->op->in[0]) + row * columns, rows, columns, &x);
         vec scale = 1.0f / exponentiate_rows(&x, find_peaks(&x, columns).value, columns);
         for (int i = 0; i < columns; i++)
             x.columns[i] *= scale;
-        store_short_rows((float *)bc_host_data(task->op->out[0]) + row * columns, rows, columns, &x);
+        store_short_rows((float *)bc_host_data(task->op->out[0]) + row * columns, (end - row) * columns, rows, columns,
+                         &x);
     }
 }
 
