@@ -82,11 +82,12 @@ bc_status bc_isolate(bc_program *program, bc_backend *backend, const bc_address 
     return BC_OK;
 }
 
-/* An op overwrites a gradient, and updates any other lasting output. */
+/* An op overwrites a gradient unless its kind says otherwise, and updates any other lasting output. */
 static bc_status fetch_operands(bc_isolated *self, const bc_op *op, bc_error *err) {
     for (int k = 0; k < OPERANDS; k++) {
         const bc_tensor *tensor = operand(op, k);
-        if (tensor && tensor->region != BC_IN_ARENA && (k < BC_MAX_INPUTS || tensor->region != BC_IN_GRADIENTS))
+        bool reads = k < BC_MAX_INPUTS || op->kind->updates >> (k - BC_MAX_INPUTS) & 1;
+        if (tensor && tensor->region != BC_IN_ARENA && (reads || tensor->region != BC_IN_GRADIENTS))
             BC_TRY(copy(self, tensor->address, place_of(self, tensor)->home, tensor, err));
     }
     return BC_OK;

@@ -116,6 +116,12 @@ static void so_do_the_ops_that_the_examples_lack(void **state) {
                   "loss: mse, optimizer: adamw, global_clipnorm: 0.5", &definition);
     compare_plans("ragged", &definition);
     bc_definition_free(&definition);
+    bc_load_model("[5, 3, 2]", "dense: {units: 4, kernel_regularizer: l1_l2}, dense: 3",
+                  "loss: {sparse_categorical_crossentropy: {ignore_class: 2}}, class_weight: {0: 2}, "
+                  "metrics: [auc, top_k_accuracy], gradient_accumulation_steps: 2",
+                  &definition);
+    compare_plans("all that can surround the loss", &definition);
+    bc_definition_free(&definition);
 }
 
 /* The mistakes are planted in the back end, where they would be made: it compiles one op wrongly. */
