@@ -1,3 +1,98 @@
+/* depthwise_conv2d, and separable_conv2d, which follows it with a 1x1 convolution. */
 #include "layers/layer.h"
 
-const bc_layer_kind bc_depthwise_layers[] = {{0}};
+/* Sets the op, the output and the first weight. */
+static void configure_filtering(bc_layer *layer, bc_options *options, const char *suffix) {
+    bc_pair size = bc_as_pair(options, bc_option_required(options, "kernel_size"), 1, BC_MAX_WINDOW);
+    bc_pair stride = bc_as_pair(options, bc_option_or(options, "strides", "1"), 1, BC_MAX_WINDOW);
+    bc_pair dilation = bc_as_pair(options, bc_option_or(options, "dilation_rate", "1"), 1, BC_MAX_WINDOW);
+    bool explicit_padding = false;
+    bc_window window = bc_read_window(layer, options, size, stride, dilation, &explicit_padding);
+    const bc_node *node = bc_option_or(options, "depth_multiplier", "1");
+    int64_t multiplier = bc_as_integer(options, node, 1, INT32_MAX), filters = window.c * multiplier;
+    layer->output = (bc_shape){3, {window.out_h, window.out_w, filters}};
+    if (bc_shape_count(layer->output) > BC_MAX_ELEMENTS)
+        bc_options_fail(options, node,
+                        "its filters give %s, which passes the limit of %s values in one tensor; use a smaller "
+                        "depth_multiplier or input",
+                        bc_shape_text(layer->output).text, bc_count_text(BC_MAX_ELEMENTS).text);
+    layer->as.conv = (bc_conv){window, (int32_t)filters, window.c};
+
+    /* Keras's initializers see the channels as the inputs, and only the multiplier as the outputs. */
+    bc_weight *kernel = &layer->weights[0];
+    *kernel = bc_read_weight(options, BC_WEIGHT_KEYS(suffix, "depthwise", "glorot_uniform"),
+                             (bc_shape){4, {multiplier, size.h, size.w, window.c}});
+    kernel->initializer.columns = multiplier;
+    kernel->shape = (bc_shape){4, {1, size.h, size.w, filters}};
+    kernel->depthwise = true;
+    layer->weight_count = 1;
+}
+
+static void read_bias_and_activation(bc_layer *layer, bc_options *options, const char *suffix) {
+    layer->activation = bc_as_activation(options, bc_option_or(options, "activation", "linear"));
+    bool biased = bc_as_flag(options, bc_option_or(options, "use_bias", "true"));
+    layer->weights[layer->weight_count] =
+        bc_read_weight(options, BC_WEIGHT_KEYS(suffix, "bias", "zeros"), (bc_shape){1, {bc_shape_last(layer->output)}});
+    layer->weight_count += biased;
+    bc_option_refuse(options, "activity_regularizer", NULL);
+}
+
+static void configure_depthwise(bc_layer *layer, bc_options *options) {
+    configure_filtering(layer, options, "weight");
+    read_bias_and_activation(layer, options, "bias");
+}
+
+static void configure_separable(bc_layer *layer, bc_options *options) {
+    int64_t filters = bc_as_integer(options, bc_option_required(options, "filters"), 1, INT32_MAX);
+    configure_filtering(layer, options, "depthwise.weight");
+    layer->weights[layer->weight_count++] =
+        bc_read_weight(options, BC_WEIGHT_KEYS("pointwise.weight", "pointwise", "glorot_uniform"),
+                       (bc_shape){4, {filters, 1, 1, layer->as.conv.filters}});
+    layer->inner_count = bc_shape_count(layer->output);
+    layer->output.dims[2] = filters;
+    read_bias_and_activation(layer, options, "pointwise.bias");
+}
+
+static bc_tensor *emit_filtering(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x, bc_tensor *bias) {
+    bc_conv conv = layer->as.conv;
+    conv.window.n = lowering->samples;
+    return bc_emit_depthwise(lowering->program, conv, x, bc_weight_tensor(layer, lowering, 0), bias);
+}
+
+static bc_tensor *lower_depthwise(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {
+    return emit_filtering(layer, lowering, x, bc_weight_tensor(layer, lowering, 1));
+}
+
+static bc_tensor *lower_separable(const bc_layer *layer, const bc_lowering *lowering, bc_tensor *x) {
+    const bc_conv *first = &layer->as.conv;
+    bc_window each_pixel = {
+        .n = lowering->samples,
+        .h = first->window.out_h,
+        .w = first->window.out_w,
+        .c = first->filters,
+        .out_h = first->window.out_h,
+        .out_w = first->window.out_w,
+        .size_h = 1,
+        .size_w = 1,
+        .stride_h = 1,
+        .stride_w = 1,
+        .dilation_h = 1,
+        .dilation_w = 1,
+    };
+    bc_conv mixing = {each_pixel, (int32_t)bc_shape_last(layer->output), 1};
+    bc_tensor *filtered = emit_filtering(layer, lowering, x, NULL), *kernel = bc_operand_tensor(layer, lowering, 1);
+    return bc_emit_conv(lowering->program, mixing, filtered, kernel, bc_weight_tensor(layer, lowering, 2));
+}
+
+const bc_layer_kind bc_depthwise_layers[] = {
+    {.spellings = "depthwise_conv2d",
+     .shorthand = "kernel_size",
+     .configure = configure_depthwise,
+     .intake = BC_TAKES_ACTIVATIONS,
+     .lower = lower_depthwise},
+    {.spellings = "separable_conv2d|separable_convolution2d",
+     .configure = configure_separable,
+     .intake = BC_TAKES_ACTIVATIONS,
+     .lower = lower_separable},
+    {0},
+};

@@ -177,11 +177,12 @@ static double unit_draw(bc_draw draw, bc_random_key key, int64_t index, int64_t 
 void bc_initialize(const bc_initializer *initializer, bc_random_key key, bc_shape shape, float *values) {
     if (initializer->seed >= 0)
         key = bc_random_seed((uint64_t)initializer->seed, BC_RANDOM_WEIGHTS);
-    int64_t count = bc_shape_count(shape), columns = count / shape.dims[0];
+    int64_t count = bc_shape_count(shape),
+            columns = initializer->columns ? initializer->columns : count / shape.dims[0];
     for (int64_t i = 0; i < count; i++)
         values[i] = (float)unit_draw(initializer->draw, key, i, columns);
     if (initializer->draw == BC_DRAW_ORTHOGONAL)
-        orthonormalize(values, shape.dims[0], columns);
+        orthonormalize(values, count / columns, columns);
     for (int64_t i = 0; i < count; i++)
         values[i] = (float)(initializer->centre + initializer->spread * values[i]);
 }

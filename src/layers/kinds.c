@@ -10,7 +10,7 @@ static const bc_layer_kind *const families[] = {
 
 /* Keras's, so that nobody is asked whether by conv1d they meant conv2d. */
 static const char unimplemented[] =
-    "conv1d|conv3d|depthwise_conv2d|separable_conv2d|embedding|lstm|gru|max_pooling1d|max_pooling3d|"
+    "conv1d|conv3d|embedding|lstm|gru|max_pooling1d|max_pooling3d|"
     "average_pooling1d|average_pooling3d|global_max_pooling1d|global_average_pooling1d|"
     "layer_normalization|prelu|cropping2d|center_crop|resizing|spatial_dropout1d|random_shear|random_hue|"
     "random_saturation|random_grayscale|random_color_jitter|rand_augment|mix_up|cut_mix";

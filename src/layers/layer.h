@@ -50,6 +50,7 @@ typedef struct bc_layer {
     int readers;            /* the later layers that read it */
     bc_shape input, output; /* of one sample; the input is that of the first source */
     bc_shape model_input;
+    int64_t inner_count; /* a sample's values in a tensor between its own ops, if that may be its largest */
     bc_layer_activation activation;
     bc_weight weights[BC_MAX_LAYER_WEIGHTS];
     int weight_count;

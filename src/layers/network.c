@@ -188,9 +188,10 @@ int64_t bc_network_batch_limit(const bc_network *network, const bc_layer **large
     int64_t count = bc_max(bc_shape_count(network->input), bc_shape_count(network->target));
     *largest = network->layers;
     for (int i = 0; i < network->layer_count; i++) {
-        if (bc_shape_count(network->layers[i].output) > count) {
+        int64_t most = bc_max(bc_shape_count(network->layers[i].output), network->layers[i].inner_count);
+        if (most > count) {
             *largest = &network->layers[i];
-            count = bc_shape_count((*largest)->output);
+            count = most;
         }
     }
     return BC_MAX_ELEMENTS / count;

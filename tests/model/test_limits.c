@@ -85,6 +85,10 @@ static const struct {
      4096},
     {"a million rows", "[3]", "dense: {units: 7, activation: tanh}, dropout: 0.1, dense: 2", 1 << 20},
     {"a class for each pixel", "[512, 512, 3]", CONV(64) "softmax, dense: 21", 32},
+    {"depthwise", "[512, 512, 3]",
+     "separable_conv2d: {filters: 96, kernel_size: 3, depth_multiplier: 8}, depthwise_conv2d: 3, batch_normalization, "
+     "depthwise_conv2d: {kernel_size: 5, strides: 2}, depthwise_conv2d: 7, global_max_pooling2d, dense: 2",
+     64},
     {"channels first", "[300, 300, 5]", CONV(130) "flatten: {order: chw}, dense: 10", 100},
 };
 

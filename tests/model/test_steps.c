@@ -77,6 +77,9 @@ static const struct {
     {"conv2d: {filters: 4, kernel_size: 3, dilation_rate: 2, use_bias: false}, softmax, conv2d: {filters: 3, "
      "kernel_size: 1, trainable: false}, activation: hard_swish, reshape: [-1, 2], dense: 5",
      "mse"},
+    {"separable_conv2d: {filters: 4, kernel_size: 2, depth_multiplier: 2, activation: tanh}, depthwise_conv2d: "
+     "{kernel_size: 3, strides: 2, padding: same, activation: silu}, flatten, dense: 3",
+     "mse"},
     {"conv2d: {filters: 3, kernel_size: 3, padding: same, activation: sigmoid}, dense: 4", /* a class per pixel */
      "sparse_categorical_crossentropy"},
     {"random_zoom: 0.2, random_contrast: 0.2, conv2d: {filters: 3, kernel_size: 1, activation: tanh}, random_flip, "

@@ -84,6 +84,29 @@ static void orthogonal_is_so_along_the_shorter_side(void **state) {
     }
 }
 
+/* Keras's kernel is [3, 3, 40 channels, 2], which lies in memory as ours does: fan in 360, fan out 18. */
+static void depthwise_kernels_are_drawn_as_in_keras(void **state) {
+    (void)state;
+    enum { COUNT = 720 };
+    bc_definition definition;
+    bc_load_model("[3, 3, 40]", "depthwise_conv2d: {kernel_size: 3, depth_multiplier: 2}", "", &definition);
+    assert_near(definition.network.layers[0].weights[0].initializer.spread, sqrt(6.0 / (360 + 18)), 1e-9);
+    bc_definition_free(&definition);
+
+    bc_load_model("[3, 3, 40]",
+                  "depthwise_conv2d: {kernel_size: 3, depth_multiplier: 2, depthwise_initializer: orthogonal}", "",
+                  &definition);
+    float *values = draw(&definition);
+    double products[3] = {0};
+    for (int i = 0; i < COUNT; i += 2)
+        for (int pair = 0; pair < 3; pair++)
+            products[pair] += (double)values[i + pair / 2] * values[i + (pair + 1) / 2];
+    for (int pair = 0; pair < 3; pair++)
+        assert_near(products[pair], pair == 1 ? 0 : 1, 1e-5);
+    bc_free(values);
+    bc_definition_free(&definition);
+}
+
 static float first_weight(const char *layers, const char *train, int layer) {
     bc_definition definition;
     bc_load_model("[4]", layers, train, &definition);
@@ -151,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(initializers_have_the_moments_and_limits_of_keras),
         cmocka_unit_test(orthogonal_is_so_along_the_shorter_side),
+        cmocka_unit_test(depthwise_kernels_are_drawn_as_in_keras),
         cmocka_unit_test(weights_follow_the_seed_and_the_name_alone),
         cmocka_unit_test(files_hold_the_layout_of_pytorch),
     };
