@@ -43,15 +43,20 @@ BC_DEVICE void scale_by_derivative(bc_activation f, Pack<float, WIDTH> saved, Pa
 /* ReLU's derivative at the elements from `index` on. Unless a pack is aligned, its bits may run on into a second byte.
  */
 template <int WIDTH>
-BC_DEVICE void scale_by_mask(const uint8_t *mask, uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> &values) {
+BC_DEVICE void scale_by_mask(const uint8_t *mask, uint32_t first_byte, uint32_t index, Span<WIDTH> span,
+                             Pack<float, WIDTH> &values) {
     static_assert(WIDTH <= 8, "two bytes hold the bits");
-    uint32_t bits = mask[index / 8];
+    uint32_t bits = first_byte;
     if (WIDTH > 1 && index % 8 + min(span.length, WIDTH) > 8)
         bits |= mask[index / 8 + 1] << 8;
     bits >>= index % 8;
 #pragma unroll
     for (int i = 0; i < WIDTH; i++)
         values.at[i] *= bits >> i & 1 ? 1.0f : 0.0f;
+}
+
+BC_DEVICE void prefetch(uint64_t address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /* The epilogues that a kernel has code for. Any of them brings the addend along. */
@@ -69,9 +74,26 @@ template <class... Narrow> struct Destination {
         return values;
     }
 
+    template <Fusable FUSES> BC_DEVICE bool reads_operands() const {
+        return FUSES != FUSES_NOTHING &&
+               (result.addend || ((FUSES & FUSES_DERIVATIVE) && (result.saved || result.mask)));
+    }
+
+    /* Has L2 fetch what `finish` will read at element `index`. */
+    template <Fusable FUSES> BC_DEVICE void prefetch_operands(uint32_t index) const {
+        uint64_t offset = uint64_t(index) * (result.type == BC_F32 ? 4 : 2);
+        if (result.addend)
+            prefetch(result.addend + offset);
+        if ((FUSES & FUSES_DERIVATIVE) && (result.saved || result.mask))
+            prefetch(result.mask ? result.mask + index / 8 : result.saved + offset);
+    }
+
     /* Applies the epilogue to the values that belong at element `index`, and stores them. Returns them as stored. */
     template <Fusable FUSES, int WIDTH>
     BC_DEVICE Pack<float, WIDTH> finish(uint32_t index, Span<WIDTH> span, Pack<float, WIDTH> values) const {
+        /* Asked for first, the mask is on its way while the thread waits for the addend. */
+        const uint8_t *mask = global<uint8_t>(result.mask);
+        uint32_t first_byte = (FUSES & FUSES_DERIVATIVE) && result.mask ? mask[index / 8] : 0;
         if (FUSES != FUSES_NOTHING && result.addend) {
             Pack<float, WIDTH> addend = load_alike(result.addend, index, span);
 #pragma unroll
@@ -82,7 +104,7 @@ template <class... Narrow> struct Destination {
             activate(result.epilogue.activation, values);
         if constexpr (FUSES & FUSES_DERIVATIVE) {
             if (result.mask)
-                scale_by_mask(global<uint8_t>(result.mask), index, span, values);
+                scale_by_mask(mask, first_byte, index, span, values);
             else if (result.epilogue.kind == BC_EPILOGUE_DERIVATIVE)
                 scale_by_derivative(result.epilogue.activation, load_alike(result.saved, index, span), values);
         }

@@ -43,6 +43,14 @@ BC_DEVICE void store_tile(const bc_gemm_args &args, const Destination &c, Shared
     if ((FUSES & FUSES_ACTIVATE) && args.c.bias)
         bias = span.load(global(args.c.bias) + group_start + column);
 
+    /* The loop below waits for one row's operands after another, which is too slow for main memory. */
+    if (c.template reads_operands<FUSES>() && span.length > 0) {
+#pragma unroll 1
+        for (uint32_t row = threadIdx.x / THREADS_PER_ROW; row < Tile::ROWS; row += ROWS_AT_ONCE)
+            if (Place start = place_row(row); start.real)
+                c.template prefetch_operands<FUSES>(origin + start.offset);
+    }
+
 #pragma unroll 1
     for (uint32_t slab = 0; slab < Tile::ROWS; slab += SLAB_ROWS) {
         if (slab > 0)

@@ -7,6 +7,7 @@
 #include "base/processor.h"
 #include "base/system.h"
 #include "cpu/kernels.h"
+#include "ops/conv.h"
 
 typedef struct {
     bc_backend base;
@@ -75,7 +76,8 @@ static const bc_cpu_kernel *kernel_for(const bc_backend *self, const bc_op *op) 
 }
 
 static bool cpu_fuses(bc_backend *self, const bc_op *op) {
-    return (bc_op_fusions(op) & ~kernel_for(self, op)->fusions) == 0;
+    return (bc_op_fusions(op) & ~kernel_for(self, op)->fusions) == 0 &&
+           (op->kind->id != BC_OP_CONV || bc_conv_moments_fit(op));
 }
 
 static bc_status cpu_bind(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err) {

@@ -1,5 +1,7 @@
 /* A convolution pass as a matrix product: its sizes, then the tile and the split that a cost model finds quickest. */
 #include "gpu/destination.h"
+#include "gpu/plan_batch_norm.h"
+#include "ops/conv.h"
 
 /* The model's constants, in cycles of one SM. They are round figures for an RTX 3070, from its published rates, and
  * only have to put the candidates in the right order. */
@@ -191,6 +193,22 @@ static void plan_splits(bc_gpu_target target, const bc_op *op, const product *p,
     gemm->split_stride = (uint32_t)stride;
 }
 
+/* A tile that holds whole sums gives their partial moments. The sums of a split product are few, and are read again. */
+static void plan_moments(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) {
+    const bc_tensor *mean = op->out[BC_MEAN_OUTPUT], *variance = op->out[BC_VARIANCE_OUTPUT];
+    bc_address workspace = bc_address_of(op->workspace);
+    bc_launch *product_launch = &plan->launches[0];
+    if (product_launch->splits > 1) {
+        int64_t bytes = bc_gpu_measure_moments(target, plan, op->out[0], workspace, mean, variance);
+        plan->workspace_bytes = bc_max(plan->workspace_bytes, bytes); /* the splits have been added by then */
+        return;
+    }
+    int64_t parts = bc_ceil_div(product_launch->args.gemm.rows, bc_kernels[product_launch->kernel].tile.rows);
+    product_launch->args.gemm.tile_moments = workspace;
+    plan->workspace_bytes = bc_partial_moments_bytes(parts, op->as.conv.filters);
+    bc_gpu_merge_moments(plan, workspace, parts, mean, variance);
+}
+
 static void plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) {
     bc_gemm_args args = {
         .a = op->in[0]->address, .b = op->in[1]->address, .c = bc_destination_of(op), .conv = op->as.conv};
@@ -217,6 +235,8 @@ static void plan_conv(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan) 
     launch->args.gemm = args;
     if (best.splits > 1)
         plan_splits(target, op, &p, plan);
+    if (op->out[BC_MEAN_OUTPUT])
+        plan_moments(target, op, plan);
 }
 
 static bool absent_or(const bc_tensor *tensor, bc_dtype type) {
@@ -241,7 +261,7 @@ static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *pla
 /* The only cast is from 16 bits to the f32 that the sums already are. */
 static unsigned fusions(const bc_op *op) {
     unsigned shared = BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | (op->in[0]->type != BC_F32 ? BC_FUSED_CAST : 0);
-    return op->kind->id == BC_OP_CONV                 ? shared
+    return op->kind->id == BC_OP_CONV                 ? shared | (bc_conv_moments_fit(op) ? BC_FUSED_MOMENTS : 0)
            : op->kind->id == BC_OP_CONV_DATA_GRADIENT ? shared | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK
                                                       : 0;
 }

@@ -9,3 +9,8 @@ bc_tensor *bc_emit_conv(bc_program *program, bc_conv conv, bc_tensor *x, bc_tens
 /* `conv` is the convolution that would lead from the result back to `x`. So the weights have the channels of `x` first
  * and the result's last. */
 bc_tensor *bc_emit_conv_transpose(bc_program *program, bc_conv conv, bc_tensor *x, bc_tensor *weights, bc_tensor *bias);
+
+/* A reshape may lie between a convolution and the moments that were fused into it, which are then not its filters'. */
+BC_INLINE bool bc_conv_moments_fit(const bc_op *op) {
+    return !op->out[BC_MEAN_OUTPUT] || op->out[BC_MEAN_OUTPUT]->count == op->as.conv.filters;
+}

@@ -158,6 +158,35 @@ static void a_strided_data_gradient_multiplies_no_zeros(void **state) {
     assert_int_equal(args.rows, 8 * 16 * 16);
 }
 
+static void all_groups_share_one_launch(void **state) {
+    (void)state;
+    bc_conv conv = same_conv(64, 28, 256, 256, 3, 1);
+    conv.groups = 32;
+    for (int pass = 0; pass < BC_COUNT(passes); pass++) {
+        bc_gpu_plan plan = plan_of(passes[pass], conv);
+        assert_int_equal(plan.count, plan.launches[0].splits > 1 ? 2 : 1);
+        assert_int_equal(bc_kernels[plan.launches[0].kernel].tile.width, 4);
+    }
+    assert_int_equal(plan_of(BC_OP_CONV, conv).launches[0].args.gemm.depth, 3 * 3 * 8);
+}
+
+/* ResNet's first layer: three channels fill no chunk, and it has the most pixels of all. */
+static void a_first_layer_takes_tensor_cores_and_gathers_its_own_moments(void **state) {
+    (void)state;
+    const bc_op_kind kind = {.id = BC_OP_CONV, .family = BC_CONV_OPS};
+    bc_tensor narrow = {.type = BC_F16}, moment = {.type = BC_F32, .count = 64};
+    const bc_op op = {.kind = &kind,
+                      .as.conv = same_conv(128, 224, 3, 64, 7, 2),
+                      .in = {&narrow, &narrow},
+                      .out = {&narrow, [BC_MEAN_OUTPUT] = &moment, [BC_VARIANCE_OUTPUT] = &moment}};
+    bc_gpu_plan plan;
+    bc_error err;
+    assert_ok(bc_gpu_plan_op(rtx_3070, &op, &plan, &err), &err);
+    assert_int_equal(bc_kernels[plan.launches[0].kernel].tile.math, BC_MATH_fp16);
+    assert_int_equal(plan.count, 2);
+    assert_in_range(plan.workspace_bytes, 1, 32 << 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reciprocals_divide_exactly),
@@ -169,6 +198,8 @@ int main(void) {
         cmocka_unit_test(narrow_layers_get_narrow_tiles),
         cmocka_unit_test(long_sums_with_few_tiles_are_split_across_the_card),
         cmocka_unit_test(a_strided_data_gradient_multiplies_no_zeros),
+        cmocka_unit_test(all_groups_share_one_launch),
+        cmocka_unit_test(a_first_layer_takes_tensor_cores_and_gathers_its_own_moments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

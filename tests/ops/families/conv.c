@@ -1,6 +1,4 @@
 /* Tiles are up to 128 x 128 on a card, and blocks up to 288 rows, 384 columns and 288 terms on the CPU. */
-#include <string.h>
-
 #include "ops/numbers.h"
 #include "ops/trials.h"
 
@@ -148,13 +146,10 @@ static unsigned unless_transposed(const bc_subject *s, unsigned fusions) {
     return is_transposed(s->op_case) ? 0 : fusions;
 }
 
-static unsigned moments(const bc_subject *s) {
-    return strcmp(s->target->backend->id, "cpu") == 0 ? unless_transposed(s, BC_FUSED_MOMENTS) : 0;
-}
-
 static void try_exactly(const bc_subject *s) {
     run_fused(s, (bc_trial){"whole numbers, as in a residual block", BC_WHOLE, .exact = true, .backward = true},
-              moments(s), BC_FUSED_ADDEND | unless_transposed(s, BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK));
+              unless_transposed(s, BC_FUSED_MOMENTS),
+              BC_FUSED_ADDEND | unless_transposed(s, BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK));
     if (s->target->type != BC_F32) /* a transposed layer tries that for the data gradient */
         bc_run_layer(&bc_conv_tests, s, (bc_trial){"into f32", BC_WHOLE, .exact = true, .into_f32 = true});
     if (!is_transposed(s->op_case))
@@ -171,6 +166,9 @@ static void try_large_mean(const bc_subject *s) {
     bc_rig_fill(s->rig, op->in[2], BC_REAL, 3000);
     bc_fuse_by_hand(s->rig, op, BC_FUSED_MOMENTS, BC_REAL, NULL, s->op_case->shape.filters);
     bc_rig_check(s->rig);
+
+    op->out[BC_MEAN_OUTPUT]->count *= 2; /* as if two pixels had been flattened into one row */
+    assert_false(s->target->backend->fuses(s->target->backend, op));
 }
 
 static void try_rounded(const bc_subject *s) {
@@ -178,8 +176,9 @@ static void try_rounded(const bc_subject *s) {
     if (!is_transposed(s->op_case))
         run_fused(s, (bc_trial){"another activation before", BC_REAL, .backward = true, .before = other}, 0,
                   BC_FUSED_ADDEND);
-    run_fused(s, (bc_trial){"another activation after", BC_REAL, .after = other}, moments(s), 0);
-    if (s->seed % 4 == 0 && moments(s))
+    run_fused(s, (bc_trial){"another activation after", BC_REAL, .after = other},
+              unless_transposed(s, BC_FUSED_MOMENTS), 0);
+    if (s->seed % 4 == 0 && !is_transposed(s->op_case))
         try_large_mean(s);
     bc_try_real_numbers(&bc_conv_tests, s);
 }
