@@ -18,8 +18,9 @@ static bc_test_picture three_by_two(const void *rows, int colour_type, int bits)
 static void check_pixels(bc_buffer file, int channels, const uint8_t *want, int tolerance) {
     bc_image image;
     assert_ok(bc_image_read(bc_test_save("image.jpg", file), channels, &image, &err), &err);
-    for (int i = 0; i < 6 * channels; i++)
-        assert_near(image.pixels[i / channels * image.channels + i % channels], want[i], tolerance);
+    for (int pixel = 0; pixel < 6; pixel++)
+        for (int c = 0; c < channels; c++)
+            assert_near(image.pixels[pixel * image.channels + c], want[pixel * channels + c], tolerance);
     bc_image_free(&image);
 }
 
