@@ -76,8 +76,7 @@ static const bc_cpu_kernel *kernel_for(const bc_backend *self, const bc_op *op) 
 }
 
 static bool cpu_fuses(bc_backend *self, const bc_op *op) {
-    return (bc_op_fusions(op) & ~kernel_for(self, op)->fusions) == 0 &&
-           (op->kind->id != BC_OP_CONV || bc_conv_moments_fit(op));
+    return (bc_op_fusions(op) & ~kernel_for(self, op)->fusions) == 0 && bc_conv_moments_fit(op);
 }
 
 static bc_status cpu_bind(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err) {
