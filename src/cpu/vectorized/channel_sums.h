@@ -8,7 +8,8 @@
 #include "cpu/moments.h"
 
 enum {
-    STRIP_WIDTH = 512,         /* columns summed at once; their sums stay in the first cache */
+    STRIP_WIDTH = 1024, /* columns summed at once: a page of each row, whose sums stay in the first cache */
+    LONGEST_LINE = 512, /* of several rows */
     LINES_PER_PART = 64, /* so few terms that a float keeps their sum well */
 };
 
@@ -19,7 +20,7 @@ typedef struct {
 
 static row_parts cut_rows(const bc_batch_norm *norm) {
     row_parts cut = {.channels = norm->channels, .rows = norm->rows, .line_rows = 1};
-    while (2 * cut.line_rows * cut.channels <= STRIP_WIDTH)
+    while (2 * cut.line_rows * cut.channels <= LONGEST_LINE)
         cut.line_rows *= 2;
     cut.part_rows = cut.line_rows * LINES_PER_PART;
     cut.parts = bc_ceil_div(cut.rows, cut.part_rows);
@@ -63,13 +64,14 @@ BC_INLINE void sum_channel_strip(const row_parts *cut, channel_strip *s, bool we
     int64_t pitch = cut->line_rows * cut->channels, width = cut->line_rows * s->channels;
     for (int64_t filled = s->channels; filled < width; filled *= 2)
         memcpy(s->centre + filled, s->centre, (size_t)filled * sizeof(float));
-    memset(s->sum, 0, sizeof s->sum);
-    memset(s->products, 0, sizeof s->products);
+    memset(s->sum, 0, (size_t)width * sizeof(float));
+    memset(s->products, 0, (size_t)width * sizeof(float));
 
-    int64_t lines = s->rows / cut->line_rows, at = s->start;
-    for (; lines >= 4; lines -= 4, at += 4 * pitch)
-        add_lines(s, weighted, x + at, dy + at, 4, pitch, width);
-    for (; lines > 0; lines--, at += pitch)
+    /* Four lines at once, a quarter of the part apart: each is then a stream that the prefetcher can follow. */
+    int64_t lines = s->rows / cut->line_rows, quarter = lines / 4 * pitch, at = s->start;
+    for (; at < s->start + quarter; at += pitch)
+        add_lines(s, weighted, x + at, dy + at, 4, quarter, width);
+    for (at += 3 * quarter; at < s->start + lines * pitch; at += pitch)
         add_lines(s, weighted, x + at, dy + at, 1, pitch, width);
     if (s->rows % cut->line_rows != 0)
         add_lines(s, weighted, x + at, dy + at, 1, pitch, s->rows % cut->line_rows * s->channels);

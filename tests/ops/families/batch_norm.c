@@ -16,7 +16,7 @@ static const bc_case cases[] = {
     {"batch norm: three channels", NORM(203, 3)},
     {"batch norm: half a pack over", NORM(51, 12)},
     {"batch norm: 24 channels", NORM(35, 24)},
-    {"batch norm: more channels than a strip", NORM(5, 520)},
+    {"batch norm: more channels than a strip", NORM(5, 1032)},
     {"batch norm: parts of one channel", NORM(33003, 1), .more = &sums_alone},
     {"batch norm: parts of 13 channels", NORM(2101, 13), .more = &sums_alone},
     {"batch norm: parts of 264 channels", NORM(141, 264), .more = &sums_alone},
