@@ -11,7 +11,7 @@ sim_environment = {
   'EXAMPLES': meson.project_source_root() / 'data',
 }
 programs = {}
-foreach name : ['augmenting', 'steps', 'isolated', 'limits']
+foreach name : ['augmenting', 'normalizing', 'steps', 'isolated', 'limits']
   programs += {
     name: executable('test-' + name, 'test_' + name + '.c', link_with: loading, dependencies: [test_support_dep, model_dep]),
   }
@@ -19,6 +19,7 @@ endforeach
 
 foreach device : ['cpu', 'sim']
   test('augmenting on ' + device, programs['augmenting'], args: device, env: sim_environment, depends: sim_library, timeout: 120)
+  test('normalizing on ' + device, programs['normalizing'], args: device, env: sim_environment, depends: sim_library, timeout: 120)
 endforeach
 test('launch limits', programs['limits'], env: sim_environment, depends: sim_library, timeout: 300)
 foreach name : ['steps', 'isolated']
