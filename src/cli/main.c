@@ -58,7 +58,8 @@ static bc_status run_on_device(const bc_command *command, bc_invocation *invocat
 static bc_status run_command(const bc_command *command, const bc_arguments *arguments, bc_error *err) {
     const bc_warnings warnings = {.receive = print_warning};
     bc_invocation invocation = {.arguments = arguments, .warnings = &warnings};
-    bc_definition_request request = {arguments->words[0], arguments->sets, arguments->set_count, arguments->weights};
+    bc_definition_request request = {arguments->words[0], arguments->sets, arguments->set_count, arguments->weights,
+                                     command->trains};
     bc_status status = bc_definition_load(&request, &invocation.definition, err);
     if (status == BC_OK && command != &bc_summary_command && command != &bc_bench_command)
         status = prepare_data(&invocation, err);

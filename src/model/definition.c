@@ -79,7 +79,7 @@ bc_status bc_definition_check_classes(const bc_definition *definition, bc_error 
 }
 
 bc_status bc_definition_load(const bc_definition_request *request, bc_definition *definition, bc_error *err) {
-    *definition = (bc_definition){0};
+    *definition = (bc_definition){.trains = request->trains};
     bc_document *document = &definition->document;
     BC_TRY(load_document(request, document, err));
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *const *sets; /* KEY=VALUE, applied in order */
     int set_count;
     const char *weights; /* overrides model.weights; may be NULL */
+    bool trains;
 } bc_definition_request;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     bc_data_settings data;
     bc_network network;
     bc_recipe recipe;
+    bool trains; /* so the `fresh` layers start anew */
 } bc_definition;
 
 /* Call bc_definition_free afterwards, even on failure. */

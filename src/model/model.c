@@ -119,12 +119,11 @@ static bc_status prepare_weights(bc_model *model, const bc_warnings *warnings, b
     model->host_weights = bc_alloc((size_t)network->weight_floats, sizeof(float));
     if (!model->host_weights)
         return bc_fail_memory(err);
-    bc_mode mode = model->steps[0].kind.mode;
-    bool trains = mode != BC_EVALUATE && mode != BC_PREDICT;
     bc_weights_initialize(network, model->definition->recipe.seed, model->host_weights);
     if (!network->weights_path)
         return BC_OK;
-    return bc_weights_load(network, network->weights_path, trains, warnings, model->host_weights, err);
+    return bc_weights_load(network, network->weights_path, model->definition->trains, warnings, model->host_weights,
+                           err);
 }
 
 static bc_status upload_narrow_weights(bc_model *model, bc_error *err) {
@@ -177,7 +176,9 @@ bc_status bc_model_run(bc_model *model, bc_step_kind kind, const void *batch, bc
     const bc_step *step = bc_model_step(model, kind);
     assert(step);
     bc_backend *backend = model->backend;
-    BC_TRY(backend->feed(backend, model->regions[BC_IN_BATCH], batch, bc_batch_bytes(kind.format, kind.samples), err));
+    /* Prediction has no room for the targets that a batch may hold. */
+    int64_t bytes = bc_min(bc_batch_bytes(kind.format, kind.samples), step->region_bytes[BC_IN_BATCH]);
+    BC_TRY(backend->feed(backend, model->regions[BC_IN_BATCH], batch, bytes, err));
     if (step->prologue && model->prepared != step)
         BC_TRY(backend->run(backend, step->prologue, err));
     model->prepared = step;

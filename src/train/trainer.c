@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "model/training_state.h"
+#include "train/measure.h"
 
 static bc_status check_monitor(const bc_definition *definition, const bc_criterion *monitor, bc_error *err) {
     if (!monitor->validation || definition->data.validation.kind != BC_SOURCE_NONE)
@@ -68,6 +69,7 @@ bc_status bc_trainer_open(bc_trainer *trainer, const bc_definition *definition, 
     if (data->validation.kind != BC_SOURCE_NONE)
         BC_TRY(bc_feeder_open(&trainer->validation, definition, trainer->model, &data->validation, BC_EVALUATE,
                               warnings, err));
+    BC_TRY(bc_measure_layers(definition, backend, &trainer->train, &trainer->pool, err));
     BC_TRY(bc_model_start(trainer->model, warnings, err));
     BC_TRY(bc_model_weigh_classes(trainer->model, &data->classes, err));
     BC_TRY(plan_run(trainer, warnings, err));
@@ -78,6 +80,7 @@ void bc_trainer_close(bc_trainer *trainer) {
     bc_feeder_close(&trainer->train);
     bc_feeder_close(&trainer->validation);
     bc_model_destroy(trainer->model);
+    bc_pool_free(&trainer->pool);
     bc_run_folder_close(&trainer->folder);
 }
 

@@ -5,6 +5,7 @@
 
 typedef struct {
     const bc_definition *definition;
+    bc_pool pool;
     bc_model *model;
     bc_feeder train, validation;
     bc_run_folder folder;

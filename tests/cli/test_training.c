@@ -227,6 +227,19 @@ static void a_scale_that_collapses_fails_the_run(void **state) {
     assert_contains(message, "at every loss scale");
 }
 
+/* The columns of x are 1, 0, 3 and 0, 2, 0. The second layer is measured behind the first, over two batches. */
+static void normalization_is_measured_on_the_training_data_and_saved(void **state) {
+    (void)state;
+    train("--set train.learning_rate=0 --set train.batch_size=2 --set 'model.layers=[rescaling: {scale: 1, offset: "
+          "10000}, "
+          "normalization, rescaling: 5, normalization, dense: {units: 2, kernel_initializer: identity}]'");
+    double first = sqrt(14.0 / 9), second = sqrt(8.0 / 9);
+    double margins[] = {-2.0 / 3 / second + 1.0 / 3 / first, -4.0 / 3 / first - 4.0 / 3 / second,
+                        5.0 / 3 / first + 2.0 / 3 / second};
+    double loss = (log1p(exp(margins[0])) + log1p(exp(margins[1])) + log1p(exp(margins[2]))) / 3;
+    assert_near(bc_field(bc_barecuda(0, "eval run --device cpu --json"), "loss"), loss, 1e-5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_and_classes_are_as_counted_by_hand),
@@ -240,6 +253,7 @@ int main(void) {
         cmocka_unit_test(sixteen_bits_follow_fp32),
         cmocka_unit_test(overflowing_updates_are_skipped_until_the_scale_fits),
         cmocka_unit_test(a_scale_that_collapses_fails_the_run),
+        cmocka_unit_test(normalization_is_measured_on_the_training_data_and_saved),
     };
     return cmocka_run_group_tests(tests, write_files, NULL);
 }
