@@ -1,0 +1,112 @@
+# A pretrained ResNet-18 with a new head, trained on a folder that has one subfolder of images per class.
+#   curl -L -o resnet18.safetensors https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors
+#   scripts/run train data/fine-tune.yaml --set data.train=FOLDER --set model.layers.fc.units=CLASSES
+# docs/fine-tuning.md walks through it.
+
+data:
+  train: ../photos
+  validation_split: 0.2
+  resize: crop
+
+model:
+  input: [224, 224, 3]
+  weights: ../resnet18.safetensors
+  fresh: [fc]
+  layers:
+    - random_flip: horizontal
+    - random_translation: {height_factor: 0.05, width_factor: 0.05}
+    - normalization: {mean: [123.675, 116.28, 103.53], variance: [3409.976025, 3262.6944, 3291.890625]}
+    - conv2d: &conv
+        {name: conv1, filters: 64, kernel_size: 7, strides: 2, padding: 3, use_bias: false, kernel_initializer: he_normal}
+    - batch_normalization: &bn {name: bn1, momentum: 0.9, epsilon: 1e-5}
+    - relu
+    - max_pooling2d: {pool_size: 3, strides: 2, padding: 1}
+
+    - residual:
+        name: layer1
+        repeat: 2
+        activation: relu
+        layers:
+          - conv2d: &conv3 {<<: *conv, name: conv1, kernel_size: 3, strides: 1, padding: 1}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 64}
+          - batch_normalization: {<<: *bn, name: bn2}
+
+    - residual:
+        name: layer2.0
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 128, strides: 2}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 128}
+          - batch_normalization: {<<: *bn, name: bn2}
+        shortcut:
+          - conv2d: &conv1 {<<: *conv, name: downsample.0, filters: 128, strides: 2, kernel_size: 1, padding: 0}
+          - batch_normalization: {<<: *bn, name: downsample.1}
+    - residual:
+        name: layer2.1
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 128}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 128}
+          - batch_normalization: {<<: *bn, name: bn2}
+
+    - residual:
+        name: layer3.0
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 256, strides: 2}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 256}
+          - batch_normalization: {<<: *bn, name: bn2}
+        shortcut:
+          - conv2d: {<<: *conv1, name: downsample.0, filters: 256, strides: 2}
+          - batch_normalization: {<<: *bn, name: downsample.1}
+    - residual:
+        name: layer3.1
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 256}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 256}
+          - batch_normalization: {<<: *bn, name: bn2}
+
+    - residual:
+        name: layer4.0
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 512, strides: 2}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 512}
+          - batch_normalization: {<<: *bn, name: bn2}
+        shortcut:
+          - conv2d: {<<: *conv1, name: downsample.0, filters: 512, strides: 2}
+          - batch_normalization: {<<: *bn, name: downsample.1}
+    - residual:
+        name: layer4.1
+        activation: relu
+        layers:
+          - conv2d: {<<: *conv3, name: conv1, filters: 512}
+          - batch_normalization: {<<: *bn, name: bn1}
+          - relu
+          - conv2d: {<<: *conv3, name: conv2, filters: 512}
+          - batch_normalization: {<<: *bn, name: bn2}
+
+    - global_average_pooling2d
+    - dense: {name: fc, units: 10}
+
+train:
+  loss: sparse_categorical_crossentropy
+  freeze: [conv1, bn1, layer1, layer2, layer3]
+  optimizer: {adamw: {weight_decay: 0.01}}
+  learning_rate: 2e-3
+  schedule: {cosine: {warmup_steps: 10}}
+  batch_size: 16
+  epochs: 5
