@@ -1,0 +1,23 @@
+with_python = find_program('with-python')
+
+foreach device : ['cpu', 'sim']
+  test(
+    'onnx-vectors-' + device,
+    with_python,
+    args: ['onnx', files('test_onnx_vectors.py'), device],
+    env: cli_env,
+    depends: [barecuda, sim_library],
+    timeout: 600,
+  )
+endforeach
+
+test(
+  'pretrained',
+  with_python,
+  args: ['timm', files('test_pretrained.py')],
+  env: cli_env,
+  suite: 'slow',
+  depends: barecuda,
+  is_parallel: false,
+  timeout: 3600,
+)
