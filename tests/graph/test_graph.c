@@ -7,7 +7,12 @@
 
 static bool fuses_into_conv(bc_backend *self, const bc_op *op) {
     (void)self;
-    return op->kind->id == BC_OP_CONV || op->kind->id == BC_OP_CONV_DATA_GRADIENT;
+    return (op->kind->id == BC_OP_CONV || op->kind->id == BC_OP_CONV_DATA_GRADIENT) && !op->out[BC_MASK_OUTPUT];
+}
+
+static bool fuses_anything(bc_backend *self, const bc_op *op) {
+    (void)self, (void)op;
+    return true;
 }
 
 static bc_status bind_with_workspace(bc_backend *self, const bc_op *op, bc_binding *binding, bc_error *err) {
@@ -17,6 +22,8 @@ static bc_status bind_with_workspace(bc_backend *self, const bc_op *op, bc_bindi
 }
 
 static bc_backend backend = {.fuses = fuses_into_conv, .bind = bind_with_workspace};
+
+static bc_backend willing = {.fuses = fuses_anything, .bind = bind_with_workspace};
 
 static bc_tensor *dense(bc_program *program, bc_tensor *x, int32_t units, bool trainable) {
     bc_conv conv = {{1, 1, 1, (int32_t)x->count, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, units, 1};
@@ -36,21 +43,29 @@ static bc_tensor *start(bc_program *program) {
     return bc_persistent(program, BC_IN_BATCH, 0, BC_F32, 100);
 }
 
-static void finish_training(bc_program *program, bc_tensor *outputs) {
+static void finish_training_on(bc_backend *device, bc_program *program, bc_tensor *outputs) {
     bc_error err;
     bc_loss loss = {BC_LOSS_SQUARED, 1, (int32_t)outputs->count, 0};
     bc_emit_loss(program, loss, outputs, bc_persistent(program, BC_IN_BATCH, 512, BC_F32, outputs->count),
                  bc_persistent(program, BC_IN_STATE, 0, BC_U8, sizeof(bc_loss_totals)));
     bc_differentiate(program);
-    assert_ok(bc_fuse(program, &backend, &err), &err);
+    assert_ok(bc_fuse(program, device, &err), &err);
+    assert_ok(bc_use_masks(program, device, &err), &err);
 }
 
-/* Checks the ops' names, with a + after each that has an epilogue, and frees the program. */
+static void finish_training(bc_program *program, bc_tensor *outputs) {
+    finish_training_on(&backend, program, outputs);
+}
+
+/* Checks the ops' names, each with a sign for what was fused into it, and frees the program. */
 static void expect_ops(bc_program *program, const char *expected) {
+    static const char *const signs[] = {"+addend", "+", "+", "<mask", ">cast", ">moments", ">mask"};
     bc_buffer names = {0};
-    for (int i = 0; i < program->op_count; i++)
-        bc_buffer_format(&names, "%s%s%s", i ? " " : "", program->ops[i].kind->name,
-                         program->ops[i].epilogue.kind == BC_EPILOGUE_NONE ? "" : "+");
+    for (int i = 0; i < program->op_count; i++) {
+        bc_buffer_format(&names, "%s%s", i ? " " : "", program->ops[i].kind->name);
+        for (int bit = 0; bit < BC_COUNT(signs); bit++)
+            bc_buffer_format(&names, "%s", bc_op_fusions(&program->ops[i]) >> bit & 1 ? signs[bit] : "");
+    }
     assert_string_equal(names.data, expected);
     bc_buffer_free(&names);
     bc_program_free(program);
@@ -90,6 +105,70 @@ static void nothing_is_differentiated_below_the_first_trainable_weight(void **st
     expect_ops(&p, "conv+ conv conv loss conv_data_gradient conv_weight_gradient");
 }
 
+static void a_residual_sum_and_its_gradient_cost_no_op(void **state) {
+    (void)state;
+    bc_program p;
+    bc_tensor *x = start(&p);
+    x = activate(&p, BC_RELU, dense(&p, x, 8, true));
+    finish_training(&p, dense(&p, activate(&p, BC_RELU, bc_emit_add(&p, x, dense(&p, x, 8, true))), 2, true));
+    expect_ops(&p, "conv+ conv+addend+ conv loss conv_weight_gradient conv_data_gradient+ conv_weight_gradient "
+                   "conv_data_gradient+addend+ conv_weight_gradient");
+}
+
+static void a_sum_is_not_fused_after_an_activation_or_with_itself(void **state) {
+    (void)state;
+    bc_program p;
+    bc_error err;
+    bc_tensor *x = dense(&p, start(&p), 8, false);
+    x = bc_emit_add(&p, x, x);
+    p.result = bc_emit_add(&p, x, activate(&p, BC_RELU, dense(&p, x, 8, false)));
+    assert_ok(bc_fuse(&p, &willing, &err), &err);
+    expect_ops(&p, "conv add conv+ add");
+}
+
+static void moments_and_casts_join_their_producer(void **state) {
+    (void)state;
+    bc_program p;
+    bc_error err;
+    bc_tensor *x = dense(&p, start(&p), 8, false);
+    bc_batch_norm norm = {.rows = 1, .channels = 8};
+    p.result = bc_emit_cast(&p, BC_F16, bc_emit_normalize(&p, norm, x, bc_emit_moments(&p, norm, x), (bc_affine){0}));
+    assert_ok(bc_fuse(&p, &willing, &err), &err);
+    assert_int_equal(p.op_count, 2);
+    assert_int_equal(bc_op_fusions(&p.ops[0]), BC_FUSED_MOMENTS);
+    assert_int_equal(bc_op_fusions(&p.ops[1]), BC_FUSED_CAST);
+    bc_program_free(&p);
+}
+
+/* The second ReLU feeds a frozen layer, so no weight gradient wants its values. */
+static void a_mask_is_kept_only_where_it_frees_the_tensor(void **state) {
+    (void)state;
+    bc_program p;
+    bc_tensor *x = start(&p);
+    x = activate(&p, BC_RELU, dense(&p, x, 8, true));
+    x = activate(&p, BC_RELU, dense(&p, x, 8, true));
+    finish_training_on(&willing, &p, dense(&p, dense(&p, x, 8, false), 2, false));
+    expect_ops(&p, "conv+ conv+>mask conv conv loss conv_data_gradient conv_data_gradient+<mask conv_weight_gradient "
+                   "conv_data_gradient+ conv_weight_gradient");
+}
+
+static void work_on_constants_moves_to_the_front_and_lasts(void **state) {
+    (void)state;
+    bc_program p;
+    bc_error err;
+    int64_t bytes = 0;
+    bc_tensor *x = activate(&p, BC_RELU, start(&p)), *weights = bc_persistent(&p, BC_IN_WEIGHTS, 0, BC_F32, 100);
+    weights->constant = true;
+    bc_tensor *doubled = bc_emit_rescale(&p, (bc_rescale){2, 0}, weights);
+    p.result = dense(&p, bc_emit_multiply(&p, doubled, x), 100, false);
+    bc_hoist_constants(&p);
+    assert_int_equal(p.prologue_count, 1);
+    assert_ok(bc_plan_memory(&p, &bytes, &err), &err);
+    for (int i = 1; i < p.op_count; i++)
+        assert_true(p.ops[i].out[0]->offset != doubled->offset);
+    expect_ops(&p, "rescale activation multiply conv");
+}
+
 static void write_tensor(const bc_tensor **owners, int64_t arena_bytes, const bc_tensor *tensor) {
     if (!tensor || tensor->region != BC_IN_ARENA)
         return;
@@ -114,15 +193,18 @@ static int64_t check_plan(bc_program *program) {
     assert_ok(bc_plan_memory(program, &arena_bytes, &err), &err);
     const bc_tensor **owners = bc_alloc((size_t)arena_bytes, sizeof(bc_tensor *));
     for (const bc_op *op = program->ops; op < program->ops + program->op_count; op++) {
-        bool overwrites = op->kind->in_place && op->in[0]->offset == op->out[0]->offset;
-        expect_intact(owners, op->in[0]);
-        write_tensor(owners, arena_bytes, op->out[0]);
-        write_tensor(owners, arena_bytes, op->out[1]);
-        write_tensor(owners, arena_bytes, op->workspace);
-        for (int k = overwrites ? 1 : 0; k < BC_MAX_INPUTS; k++)
+        for (int k = 0; k < BC_MAX_INPUTS; k++)
             expect_intact(owners, op->in[k]);
-        expect_intact(owners, op->out[0]);
-        expect_intact(owners, op->out[1]);
+        for (int k = 0; k < BC_MAX_OUTPUTS; k++)
+            write_tensor(owners, arena_bytes, op->out[k]);
+        write_tensor(owners, arena_bytes, op->workspace);
+        for (int k = 0; k < BC_MAX_INPUTS; k++) {
+            bool may_overwrite = k == BC_ADDEND_INPUT || (k == 0 && op->kind->in_place);
+            if (op->in[k] && !(may_overwrite && op->in[k]->offset == op->out[0]->offset))
+                expect_intact(owners, op->in[k]);
+        }
+        for (int k = 0; k < BC_MAX_OUTPUTS; k++)
+            expect_intact(owners, op->out[k]);
     }
     expect_intact(owners, program->result);
     bc_free(owners);
@@ -139,7 +221,10 @@ static void no_plan_overwrites_a_live_tensor(void **state) {
         for (uint32_t i = 0; i < 30; i++) {
             uint32_t bits = bc_random_bits(key, i);
             bc_pooling pairs = {{1, 1, (int32_t)x->count, 1, 1, (int32_t)x->count - 1, 1, 2, 1, 1, 1, 1, 0, 0}, false};
-            if (bits % 5 < 2)
+            if (bits % 11 < 3)
+                x = bc_emit_add(&p, dense(&p, bits & 256 ? x : activate(&p, BC_RELU, x), (int32_t)x->count, seed % 2),
+                                x);
+            else if (bits % 5 < 2)
                 x = dense(&p, x, 40 + (int32_t)(bits >> 8) % 300, seed % 2 && bits % 7);
             else if (bits % 5 == 2)
                 x = activate(&p, bits & 256 ? BC_RELU : BC_SILU, x);
@@ -147,7 +232,7 @@ static void no_plan_overwrites_a_live_tensor(void **state) {
                 x = bits % 5 == 3 ? bc_emit_rescale(&p, (bc_rescale){2, 0}, x) : bc_emit_max_pool(&p, pairs, x);
         }
         if (seed % 2)
-            finish_training(&p, x);
+            finish_training_on(seed % 4 == 1 ? &backend : &willing, &p, x);
         else
             p.result = x;
         check_plan(&p);
@@ -170,6 +255,11 @@ int main(void) {
         cmocka_unit_test(an_input_that_backward_needs_is_not_fused_away),
         cmocka_unit_test(the_back_end_may_decline_and_an_op_takes_one_epilogue),
         cmocka_unit_test(nothing_is_differentiated_below_the_first_trainable_weight),
+        cmocka_unit_test(a_residual_sum_and_its_gradient_cost_no_op),
+        cmocka_unit_test(a_sum_is_not_fused_after_an_activation_or_with_itself),
+        cmocka_unit_test(moments_and_casts_join_their_producer),
+        cmocka_unit_test(a_mask_is_kept_only_where_it_frees_the_tensor),
+        cmocka_unit_test(work_on_constants_moves_to_the_front_and_lasts),
         cmocka_unit_test(no_plan_overwrites_a_live_tensor),
         cmocka_unit_test(prediction_needs_two_buffers_however_deep),
     };

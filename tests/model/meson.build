@@ -1,6 +1,6 @@
 loading = static_library('loading', 'loading.c', dependencies: [test_support_dep, model_dep])
 
-foreach name : ['config', 'weights']
+foreach name : ['config', 'network', 'weights']
   test(name, executable('test-' + name, 'test_' + name + '.c', link_with: loading, dependencies: [test_support_dep, model_dep]))
 endforeach
 

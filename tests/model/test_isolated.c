@@ -21,11 +21,15 @@ typedef struct {
     float outputs[MAX_FLOATS];
 } outcome;
 
-static void open_device(void) {
+static void open_device_in(bc_precision precision) {
     if (strcmp(device_name, "cpu") != 0 && !bc_environment("BARECUDA_TEST_KERNELS"))
         skip();
     bc_device_close(&device);
-    assert_ok(bc_device_open(&(bc_device_request){.name = device_name}, &device, &err), &err);
+    assert_ok(bc_device_open(&(bc_device_request){.name = device_name, .precision = precision}, &device, &err), &err);
+}
+
+static void open_device(void) {
+    open_device_in(BC_PRECISION_AUTO);
 }
 
 static int close_device(void **state) {
@@ -99,10 +103,17 @@ static void compare_plans(const char *name, bc_definition *definition) {
     bc_file_unmap(&weights[1]);
 }
 
+/* The larger ones would take the simulator hours; the models below have their layers. */
+static void compare_if_small(const char *name, bc_definition *definition) {
+    const bc_network *network = &definition->network;
+    if (bc_network_links(network) == network->layer_count && network->layer_count < 12)
+        compare_plans(name, definition);
+}
+
 static void the_examples_give_the_same_bits_as_in_an_arena(void **state) {
     (void)state;
     open_device();
-    bc_visit_examples(compare_plans);
+    bc_visit_examples(compare_if_small);
 }
 
 static void so_do_the_ops_that_the_examples_lack(void **state) {
@@ -122,6 +133,78 @@ static void so_do_the_ops_that_the_examples_lack(void **state) {
                   &definition);
     compare_plans("all that can surround the loss", &definition);
     bc_definition_free(&definition);
+}
+
+#define NORMED(filters, more) "conv2d: {filters: " #filters ", use_bias: false, " more "}, batch_normalization"
+
+static const char *const branching[][2] = {
+    {"ResNet",
+     "rescaling: 1/255, random_flip, normalization: {mean: 0.5, variance: 0.1}, " NORMED(
+         8,
+         "kernel_size: 3, padding: 1") ", relu, max_pooling2d: {pool_size: 3, strides: 2, "
+                                       "padding: 1}, "
+                                       "residual: {activation: relu, trainable: false, "
+                                       "layers: [" NORMED(8, "kernel_size: 3, padding: 1") ", relu, " NORMED(
+                                           8,
+                                           "kernel_size: 1") "]}, "
+                                                             "residual: {activation: relu, "
+                                                             "layers: [" NORMED(
+                                                                 16,
+                                                                 "kernel_"
+                                                                 "size: "
+                                                                 "3, "
+                                                                 "strides"
+                                                                 ": 2, "
+                                                                 "padding"
+                                                                 ": 1") "], shortcut: [" NORMED(16,
+                                                                                                "kernel_size: 1, "
+                                                                                                "strides: "
+                                                                                                "2") "]}, "
+                                                                                                     "residual: "
+                                                                                                     "{activation: "
+                                                                                                     "relu, "
+                                                                                                     "layers: [" NORMED(
+                                                                                                         16, "kernel_"
+                                                                                                             "size: 1, "
+                                                                                                             "groups: "
+                                                                                                             "2") "]}, "
+                                                                                                                  "glob"
+                                                                                                                  "al_"
+                                                                                                                  "aver"
+                                                                                                                  "age_"
+                                                                                                                  "pool"
+                                                                                                                  "ing2"
+                                                                                                                  "d, "
+                                                                                                                  "dens"
+                                                                                                                  "e: "
+                                                                                                                  "3"},
+    {"MobileNet",
+     NORMED(12, "kernel_size: 1") ", activation: hard_swish, depthwise_conv2d: {kernel_size: 3, strides: 2}, "
+                                  "batch_normalization, relu: {name: body, max_value: 6}, "
+                                  "global_average_pooling2d, "
+                                  "dense: {units: 12, activation: sigmoid}, multiply: [body, dense], "
+                                  "spatial_dropout2d: 0.2, "
+                                  "separable_conv2d: {filters: 5, kernel_size: 2}, global_max_pooling2d, "
+                                  "softmax"},
+    {"U-Net", "random_rotation: 0.1, conv2d: {filters: 5, kernel_size: 3, padding: same, activation: relu}, "
+              "max_pooling2d: 4, "
+              "conv2d_transpose: {filters: 3, kernel_size: 2, strides: 2, activation: relu}, up_sampling2d, "
+              "concatenate: [up_sampling2d, conv2d, random_rotation], zero_padding2d, conv2d: {filters: 2, "
+              "kernel_size: 3}"},
+};
+
+static void so_do_branching_models_in_each_precision(void **state) {
+    (void)state;
+    const bc_precision precisions[] = {BC_PRECISION_AUTO, BC_PRECISION_FP16, BC_PRECISION_BF16};
+    for (int k = 0; k < BC_COUNT(precisions); k++) {
+        open_device_in(precisions[k]);
+        for (int i = 0; (k == 0 || device.backend->precision == precisions[k]) && i < BC_COUNT(branching); i++) {
+            bc_definition definition;
+            bc_load_model("[8, 12, 3]", branching[i][1], "loss: sparse_categorical_crossentropy", &definition);
+            compare_plans(branching[i][0], &definition);
+            bc_definition_free(&definition);
+        }
+    }
 }
 
 /* The mistakes are planted in the back end, where they would be made: it compiles one op wrongly. */
@@ -197,7 +280,7 @@ static void a_read_of_a_dead_tensor_is_caught(void **state) {
     assert_hidden_by_an_arena(DEAD_READ);
     bc_status status = predict_with(DEAD_READ, true, &output);
     if (device.backend->simulated)
-        assert_fails(status, &err, BC_ERR_DEVICE, "kernel bc_rescale_kernel");
+        assert_fails(status, &err, BC_ERR_DEVICE, "kernel bc_rescale_");
     else
         assert_true(status == BC_OK && isnan(output));
 }
@@ -216,6 +299,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_examples_give_the_same_bits_as_in_an_arena),
         cmocka_unit_test(so_do_the_ops_that_the_examples_lack),
+        cmocka_unit_test(so_do_branching_models_in_each_precision),
         cmocka_unit_test(a_read_of_a_dead_tensor_is_caught),
         cmocka_unit_test(an_overrun_of_one_element_is_caught),
     };

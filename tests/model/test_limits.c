@@ -3,6 +3,7 @@
 #include "model/loading.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/system.h"
 #include "gpu/card.h"
@@ -108,7 +109,9 @@ static void check_large_models(void) {
 static void every_launch_fits_every_card(void **state) {
     (void)state;
     for (int i = 0; i < BC_COUNT(archs); i++) {
-        for (bc_precision precision = BC_PRECISION_AUTO; precision <= BC_PRECISION_FP32; precision++) {
+        for (bc_precision precision = BC_PRECISION_FP32; precision <= BC_PRECISION_BF16; precision++) {
+            if (archs[i] < BC_AMPERE && (precision == BC_PRECISION_TF32 || precision == BC_PRECISION_BF16))
+                continue;
             open_gpu(archs[i], precision);
             bc_visit_examples(check_model);
             check_large_models();
@@ -116,6 +119,27 @@ static void every_launch_fits_every_card(void **state) {
     }
     print_message("%d launches fit\n", launches);
     assert_true(launches > 0);
+}
+
+static void check_resnet50(const char *name, bc_definition *definition) {
+    if (strcmp(name, "resnet50.yaml") != 0)
+        return;
+    bc_step step;
+    bc_step_kind kind = {BC_TRAIN, bc_typical_format(definition), gpu->precision == BC_PRECISION_FP16 ? 128 : 64};
+    assert_ok(bc_step_plan(definition, gpu, kind, &step, &err), &err);
+    launches += step.launches;
+    assert_in_range(bc_device_bytes(gpu, step.region_bytes), 1, 6000000000);
+    bc_program_free(&step.program);
+}
+
+static void resnet50_leaves_room_on_an_8_gb_card(void **state) {
+    (void)state;
+    for (bc_precision precision = BC_PRECISION_FP32; precision <= BC_PRECISION_FP16; precision++) {
+        open_gpu(86, precision);
+        launches = 0;
+        bc_visit_examples(check_resnet50);
+        assert_true(launches > 0);
+    }
 }
 
 /* The mistakes are planted between the plan and the driver. */
@@ -146,6 +170,7 @@ static void a_launch_beyond_a_limit_fails(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_launch_fits_every_card, close_gpu),
+        cmocka_unit_test_teardown(resnet50_leaves_room_on_an_8_gb_card, close_gpu),
         cmocka_unit_test_teardown(a_launch_beyond_a_limit_fails, close_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

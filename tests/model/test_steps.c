@@ -86,6 +86,19 @@ static const struct {
      "zero_padding2d, random_crop: {height: 4, width: 3}, random_erasing: {value_range: [0, 1]}, spatial_dropout2d: "
      "0.2, zero_padding2d: [2, 0], up_sampling2d: {interpolation: bilinear}, dense: 3",
      "sparse_categorical_crossentropy"},
+    {"conv2d: {filters: 4, kernel_size: 3, use_bias: false}, batch_normalization, activation: tanh, residual: {repeat: "
+     "2, "
+     "activation: tanh, layers: [conv2d: {filters: 4, kernel_size: 3, padding: 1, use_bias: false}, "
+     "batch_normalization]}, "
+     "residual: {layers: [dense: 3], shortcut: [dense: {units: 3, activation: elu}]}, flatten, dense: 3",
+     "sparse_categorical_crossentropy"},
+    /* Repeats along the channels, the pixels, and two runs of axes at once. */
+    {"dense: {units: 3, name: a, activation: tanh}, dense: {units: 1, name: pixels}, average_pooling2d: {pool_size: "
+     "[7, 1], "
+     "name: columns}, global_average_pooling2d: {inputs: a}, dense: {units: 3, name: channels}, "
+     "multiply: [columns, a, channels, pixels], add: [channels, multiply, columns, a], "
+     "concatenate: {inputs: [add, a, add], axis: 2}, dense: 2",
+     "mse"},
 };
 
 static outcome load_network(int index, const char *optimizer, bc_definition *definition) {
@@ -114,7 +127,7 @@ static void each_layer_s_gradient_is_the_slope_of_the_loss(void **state) {
             float gradient[MAX_FLOATS] = {0};
             double squares = 0;
             for (const bc_weight *w = layer->weights; w < layer->weights + layer->weight_count; w++) {
-                for (int64_t i = w->offset; i < w->offset + bc_shape_count(w->shape); i++) {
+                for (int64_t i = w->offset; w->role == BC_LEARNT && i < w->offset + bc_shape_count(w->shape); i++) {
                     gradient[i] = start.weights[i] - after.weights[i];
                     squares += (double)gradient[i] * gradient[i];
                 }
@@ -151,6 +164,38 @@ static void steps_agree_with_the_unfused_program_on_one_cpu_thread(void **state)
             assert_near(got.weights[i], want.weights[i], 1e-6);
         bc_definition_free(&definition);
     }
+}
+
+static void joins_repeat_and_order_their_inputs_as_numpy_does(void **state) {
+    (void)state;
+    enum { H = 2, W = 3, C = 2 };
+    bc_definition definition;
+    bc_load_model("[2, 3, 2]",
+                  "dense: {units: 1, kernel_initializer: ones}, max_pooling2d: {pool_size: [2, 1], name: columns}, "
+                  "global_max_pooling2d: {inputs: input, name: channels}, add: [channels, columns], "
+                  "multiply: [add, input], concatenate: {inputs: [multiply, add], axis: 1}",
+                  "", &definition);
+    bc_step_kind kind = {BC_PREDICT, bc_typical_format(&definition), SAMPLES};
+    static float x[MAX_FLOATS];
+    float y[SAMPLES][H + 1][W][C];
+    fill_batch(&definition, kind.format, x);
+    bc_error err;
+    bc_model *model = NULL;
+    assert_ok(bc_model_create(&definition, device.backend, &model, &err), &err);
+    assert_ok(bc_model_reserve(model, kind.mode, kind.format, SAMPLES, &err), &err);
+    assert_ok(bc_model_start(model, NULL, &err), &err);
+    assert_ok(bc_model_predict(model, kind, x, (float *)y, &err), &err);
+    for (int i = 0; i < SAMPLES * W * C; i++) {
+        int n = i / C / W, w = i / C % W, c = i % C;
+        float(*image)[W][C] = (float(*)[W][C])x + (ptrdiff_t)n * H, channel = 0;
+        for (int k = 0; k < H * W; k++)
+            channel = fmaxf(channel, image[k / W][k % W][c]);
+        float sum = channel + fmaxf(image[0][w][0] + image[0][w][1], image[1][w][0] + image[1][w][1]);
+        for (int h = 0; h <= H; h++)
+            assert_near(y[n][h][w][c], h < H ? sum * image[h][w][c] : sum, 1e-6);
+    }
+    bc_model_destroy(model);
+    bc_definition_free(&definition);
 }
 
 static void a_reshape_does_not_hide_the_closing_activation(void **state) {
@@ -207,6 +252,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_layer_s_gradient_is_the_slope_of_the_loss),
         cmocka_unit_test(steps_agree_with_the_unfused_program_on_one_cpu_thread),
+        cmocka_unit_test(joins_repeat_and_order_their_inputs_as_numpy_does),
         cmocka_unit_test(a_reshape_does_not_hide_the_closing_activation),
         cmocka_unit_test(decay_spares_what_is_excluded_or_frozen),
     };
