@@ -31,7 +31,8 @@ static void open_gpu(int arch, bc_precision precision) {
     close_gpu(NULL);
     if (bc_code_choose(arch, &code, &err) != BC_OK)
         skip();
-    bc_gpu_options options = {.simulated = true, .simulated_arch = arch, .precision = precision};
+    bc_gpu_options options = {
+        .simulated = true, .simulated_arch = arch, .precision = precision, .precision_optional = true};
     assert_ok(bc_gpu_open(&options, &gpu, &no_card, &err), &err);
 }
 
@@ -110,9 +111,9 @@ static void every_launch_fits_every_card(void **state) {
     (void)state;
     for (int i = 0; i < BC_COUNT(archs); i++) {
         for (bc_precision precision = BC_PRECISION_FP32; precision <= BC_PRECISION_BF16; precision++) {
-            if (archs[i] < BC_AMPERE && (precision == BC_PRECISION_TF32 || precision == BC_PRECISION_BF16))
-                continue;
             open_gpu(archs[i], precision);
+            if (gpu->precision != precision)
+                continue;
             bc_visit_examples(check_model);
             check_large_models();
         }
