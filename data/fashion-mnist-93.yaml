@@ -47,4 +47,4 @@ train:
   learning_rate: 3e-3
   schedule: {cosine: {warmup_steps: 300}}
   batch_size: 64
-  epochs: 6
+  epochs: 7
