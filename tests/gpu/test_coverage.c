@@ -59,7 +59,7 @@ static void mark_family(const bc_family_tests *family, arithmetic how) {
     const bc_target target = {.backend = &backend, .type = how.type, .observe = mark_kernels};
     card.math = how.math;
     for (int i = 0; i < family->case_count; i++)
-        if (!family->takes || family->takes(&family->cases[i], how.type))
+        if (!family->cases[i].cpu_only && (!family->takes || family->takes(&family->cases[i], how.type)))
             family->try_exactly(&(bc_subject){&rig, &target, &family->cases[i], (uint32_t)i});
     bc_rig_close(&rig);
 }

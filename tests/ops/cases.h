@@ -23,7 +23,7 @@ typedef struct {
     bc_attributes as; /* of the ops without a window */
     int count;        /* elements of the input, where the shape does not tell */
     bool exact;       /* it runs only on inputs that leave nothing to round before the result is stored */
-    bool gpu_only;
+    bool cpu_only, gpu_only;
     double spread;    /* inputs lie within +-spread; 0 for the usual few units */
     const void *more; /* whatever else its family needs */
 } bc_case;

@@ -47,7 +47,7 @@ static int close_rig(void **state) {
 
 static bool is_wanted(const entry *e, const char *pattern) {
     return bc_matches(pattern, e->op_case.name) && (!e->family->takes || e->family->takes(&e->op_case, target.type)) &&
-           !(e->op_case.gpu_only && bc_starts_with(target.backend->id, "cpu"));
+           !(bc_starts_with(target.backend->id, "cpu") ? e->op_case.gpu_only : e->op_case.cpu_only);
 }
 
 static int run_cases(bc_pool *pool, const char *pattern) {
