@@ -46,30 +46,71 @@ BC_INLINE int64_t bc_tensor_bytes(const bc_tensor *tensor) {
     return tensor->count * bc_dtype_size(tensor->type);
 }
 
-/* Operands are `in` and `out` in the order given, f32 unless noted; [bracketed] ones may be NULL.
- * Outputs are overwritten unless marked "updated". On a card, convolutions and activations also take one 16-bit type
- * throughout, but for the bias and the gradients of weights; y and dx of a convolution may then still be f32. */
+/* By family. Operands are `in` and `out` in the order given; [bracketed] ones may be NULL, and outputs are overwritten
+ * unless marked "updated". On a card, activations and their gradients may be in 16 bits, all of an op's in one type,
+ * and a convolution's weights then are too. Other weights, gradients of weights, statistics and the last family are
+ * f32. */
 typedef enum {
-    BC_OP_CONV,                  /* x, weights, [bias] -> y */
-    BC_OP_CONV_DATA_GRADIENT,    /* dy, weights, [bias] -> dx; also the transposed convolution */
-    BC_OP_CONV_WEIGHT_GRADIENT,  /* dy, x -> dweights, [dbias] */
+    BC_OP_ACTIVATION,          /* x -> y */
+    BC_OP_ACTIVATION_GRADIENT, /* dy, saved (see bc_derivative) -> dx */
+    BC_OP_RESCALE,             /* x (floats or u8) -> x * scale + offset */
+    BC_OP_DROPOUT,             /* x, a bc_step_state -> y */
+    BC_OP_TRANSPOSE,           /* x[count][rows][columns] -> y[count][columns][rows] */
+
+    BC_OP_CONV,                 /* x, weights, [bias] -> y */
+    BC_OP_CONV_DATA_GRADIENT,   /* dy, weights, [bias] -> dx; also the transposed convolution */
+    BC_OP_CONV_WEIGHT_GRADIENT, /* dy, x -> dweights, [dbias] */
+
+    BC_OP_DEPTHWISE,                 /* x, weights, [bias] -> y; the weights are f32 whatever x is */
+    BC_OP_DEPTHWISE_DATA_GRADIENT,   /* dy, weights -> dx */
+    BC_OP_DEPTHWISE_WEIGHT_GRADIENT, /* dy, x -> dweights, [dbias] */
+
     BC_OP_MAX_POOL,              /* x -> y, [winners: r * size_w + s; u8 for windows of up to 256, else i32] */
     BC_OP_MAX_POOL_GRADIENT,     /* dy, winners -> dx */
     BC_OP_AVERAGE_POOL,          /* x -> y */
     BC_OP_AVERAGE_POOL_GRADIENT, /* dy -> dx */
-    BC_OP_ACTIVATION,            /* x -> y */
-    BC_OP_ACTIVATION_GRADIENT,   /* dy, saved (see bc_derivative) -> dx */
-    BC_OP_SOFTMAX,               /* x -> y, along each row */
-    BC_OP_SOFTMAX_GRADIENT,      /* dy, y -> dx */
-    BC_OP_RESCALE,               /* x (u8 or f32) -> x * scale + offset */
-    BC_OP_DROPOUT,               /* x, a bc_step_state -> y */
-    BC_OP_TRANSPOSE,             /* x[count][rows][columns] -> y[count][columns][rows] */
-    BC_OP_MOMENTS,               /* x[rows][channels] -> mean, variance (biased); both f32 */
-#include "ops/ids/augment.h"
-#include "ops/ids/channels.h"
-#include "ops/ids/norm.h"
-#include "ops/ids/products.h"
-#include "ops/ids/training.h"
+
+    BC_OP_MOMENTS, /* x[rows][channels] -> mean, variance (biased); both f32 */
+    /* In the next four, all but x, y, dy and dx hold floats per channel. Those four may have any float type. */
+    BC_OP_BATCH_NORM,          /* x (or u8), [mean], variance, [gamma], [beta] ->
+                                * y, [running mean (updated)], [running variance (updated)] */
+    BC_OP_BATCH_NORM_SUMS,     /* dy, x, mean, variance, [gamma] -> [dgamma], [dbeta], [terms: see BC_TERM_DY] */
+    BC_OP_BATCH_NORM_GRADIENT, /* dy, x, mean, terms -> dx */
+    BC_OP_FOLD,                /* f32 weights, seen as [any][channels][rows]; mean, variance, [gamma], [beta], [bias] ->
+                                * weights of any float type and a bias, which give the normalized result */
+
+    BC_OP_ADD,         /* a, b of one size -> a + b */
+    BC_OP_MULTIPLY,    /* a, b of one size -> a * b */
+    BC_OP_GATE,        /* x[outer][middle][inner], gate[outer][inner] -> x * gate */
+    BC_OP_BROADCAST,   /* x[outer][inner] -> y[outer][middle][inner] */
+    BC_OP_SUM,         /* a[outer][middle][inner], [b] -> the sum of a, or of a * b, over the middle */
+    BC_OP_CONCATENATE, /* up to BC_MAX_PARTS matrices of equal height -> all of them, side by side */
+    BC_OP_SLICE,       /* a matrix -> some neighbouring columns of it */
+
+    BC_OP_UP_SAMPLE,          /* x -> y */
+    BC_OP_UP_SAMPLE_GRADIENT, /* dy -> dx */
+    BC_OP_PAD,                /* x -> y */
+    BC_OP_SPATIAL_DROPOUT,    /* x, a bc_step_state -> y */
+    BC_OP_DRAW_MAPS,          /* a bc_step_state -> a bc_pixel_map for each sample and move */
+    BC_OP_WARP,               /* x (floats, u8 or i32), maps -> y (f32 for u8, else of x's type) */
+    BC_OP_RETOUCH,            /* x (floats or u8), a bc_step_state, [f32 means[n][c]] -> y */
+    BC_OP_ERASE,              /* x (floats or u8), a bc_step_state -> y */
+
+    BC_OP_SOFTMAX,          /* x -> y, along each row */
+    BC_OP_SOFTMAX_GRADIENT, /* dy, y -> dx */
+    BC_OP_LOSS,             /* outputs, targets (or one i32 class per row), then the bc_loss_adjustments and [the
+                             * labelled rows] -> [gradient of the mean over rows], a bc_loss_totals (updated) */
+    BC_OP_COUNT_LABELLED,   /* one i32 class per row -> how many are not the loss's ignored one */
+    BC_OP_TALLY,            /* outputs, targets as for the loss -> a u64 per counter (updated) */
+    BC_OP_PENALTY,          /* weights, l1 and l2 per BC_WEIGHT_CHUNK -> the sum of bc_penalty */
+    BC_OP_PENALTY_GRADIENT, /* the same, [a bc_loss_scale] -> gradients (updated) */
+    BC_OP_ACCUMULATE,       /* gradients, a bc_step_state -> their sum since the last update (updated) */
+    BC_OP_SQUARED_NORM,     /* x -> the sum of its squares */
+    BC_OP_UPDATE,           /* gradients, a bc_step_state, [squared norm], [u8 per BC_WEIGHT_CHUNK: it decays; NULL
+                             * if all do], [a bc_loss_scale] -> weights, [slots[slot][weight]], [the weights in 16
+                             * bits], all updated. Here and above, weights come in whole chunks. */
+    BC_OP_ADVANCE,          /* [squared norm] -> a bc_step_state, [a bc_loss_scale], both updated */
+
     BC_OP_COUNT,
 } bc_op_id;
 

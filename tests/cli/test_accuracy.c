@@ -3,12 +3,21 @@
 
 #include "base/file.h"
 
-static bc_shell_result train(const char *arguments) {
+static bc_shell_result train_example(const char *name, const char *arguments) {
     if (!bc_path_exists("/usr/share/datasets/fashion-mnist"))
         skip();
-    bc_shell_result result = bc_barecuda(0, "train \"$EXAMPLES/fashion-mnist-full.yaml\" --json %s", arguments);
+    bc_shell_result result = bc_barecuda(0, "train \"$EXAMPLES/%s.yaml\" --json %s", name, arguments);
     print_message("%s", result.out);
     return result;
+}
+
+static bc_shell_result train(const char *arguments) {
+    return train_example("fashion-mnist-full", arguments);
+}
+
+static void batch_norm_and_a_schedule_reach_93_percent(void **state) {
+    (void)state;
+    assert_true(bc_field(train_example("fashion-mnist-93", "--device cpu"), "val_accuracy") >= 0.93);
 }
 
 static void five_epochs_on_the_cpu_reach_89_percent(void **state) {
@@ -28,6 +37,7 @@ static void tensor_cores_follow_the_cpu_to_70_percent(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(batch_norm_and_a_schedule_reach_93_percent),
         cmocka_unit_test(five_epochs_on_the_cpu_reach_89_percent),
         cmocka_unit_test(tensor_cores_follow_the_cpu_to_70_percent),
     };

@@ -33,6 +33,24 @@ static void the_small_examples_follow_the_cpu_on_both_simulated_cards(void **sta
     }
 }
 
+/* Calling every pixel background would be right on 65%. */
+static void the_u_net_tells_clothing_from_shoes(void **state) {
+    (void)state;
+    assert_true(bc_field(bc_barecuda(0, "train \"$EXAMPLES/unet.yaml\" --device cpu --json"), "val_accuracy") > 0.95);
+}
+
+static void the_large_examples_take_a_step(void **state) {
+    (void)state;
+    const char *names[] = {"cifar-resnet9", "mobilenet", "resnet18", "resnet50"};
+    for (int i = 0; i < BC_COUNT(names); i++) {
+        bc_shell_result result = bc_barecuda(0,
+                                             "bench \"$EXAMPLES/%s.yaml\" --device cpu --json --steps 1 --set "
+                                             "train.batch_size=2 --set 'model.input=[32, 32, 3]'",
+                                             names[i]);
+        assert_true(bc_field(result, "kernels_per_step") > 50);
+    }
+}
+
 static void the_thread_count_changes_no_bit_and_the_seed_does(void **state) {
     (void)state;
     const char *runs[] = {"--out a --threads 1", "--out b --threads 3", "--out c --threads 1 --set train.seed=1"};
@@ -47,6 +65,8 @@ int main(void) {
         cmocka_unit_test(the_first_example_passes_80_percent),
         cmocka_unit_test(the_small_examples_learn_on_the_cpu),
         cmocka_unit_test(the_small_examples_follow_the_cpu_on_both_simulated_cards),
+        cmocka_unit_test(the_u_net_tells_clothing_from_shoes),
+        cmocka_unit_test(the_large_examples_take_a_step),
         cmocka_unit_test(the_thread_count_changes_no_bit_and_the_seed_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,7 @@ foreach name : ['config', 'network', 'weights']
 endforeach
 
 sim_environment = {
-  'BARECUDA_SIM_LIBRARY': sim_library.full_path(),
+  'BARECUDA_SIM_LIBRARY': test_simulator,
   'BARECUDA_SIM_CHECKS': 'all',
   'BARECUDA_TEST_KERNELS': have_kernels ? 'yes' : '',
   'EXAMPLES': meson.project_source_root() / 'data',

@@ -61,7 +61,7 @@ foreach arch_and_precision : [
     'ops-sim-' + '-'.join(arch_and_precision),
     test_ops,
     args: ['sim:' + arch_and_precision[0], arch_and_precision[1]],
-    env: {'BARECUDA_SIM_LIBRARY': sim_library.full_path(), 'BARECUDA_SIM_CHECKS': 'all'},
+    env: {'BARECUDA_SIM_LIBRARY': test_simulator, 'BARECUDA_SIM_CHECKS': 'all'},
     depends: sim_library,
     timeout: 600,
   )
