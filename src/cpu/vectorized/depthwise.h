@@ -1,5 +1,5 @@
 /* Depthwise convolution and its two gradients. Vectors run along the channels, and workers share the rows.
- * The usual windows go a segment at a time (see formulas/depthwise.h), and everything else a pixel at a time.
+ * The usual windows go a segment at a time (see formulas/depthwise.h), and everything else tap by tap.
  * Limit: memory bandwidth for segments; loads from the first cache for pixels. */
 #pragma once
 
@@ -55,6 +55,18 @@ BC_INLINE void store_own(const depthwise_row *d, int64_t at, vec sum, int lanes)
     vec_store_some(d->own + at, d->addend ? sum + vec_load_some(d->addend + at, lanes) : sum, lanes);
 }
 
+/* A segment walks across its columns once for each vector of channels, which the processor does not foresee. So each of
+ * those passes asks for its share of the segment that lies `pixels` further on, in the same row or the next. */
+BC_INLINE void foresee_segment(const float *row, int64_t pixel, int pixels, int64_t channels, int64_t channel) {
+    uintptr_t share = (uintptr_t)row + (uintptr_t)((pixel + pixels) * channels + channel * pixels) * sizeof(float);
+    UNROLLED for (size_t byte = 0; byte < pixels * sizeof(vec); byte += 64) __builtin_prefetch((void *)(share + byte));
+}
+
+/* The rows of sources that the row above did not use. */
+BC_INLINE bool is_new_row(bc_segment g, const bc_window *w, int32_t r) {
+    return g.backward ? r == 0 : r >= w->size_h - g.stride;
+}
+
 /* Adds what one row of the window's taps sends to a segment. */
 BC_INLINE void add_tap_row(bc_segment g, const depthwise_row *d, const float *row, const float *weights, int32_t first,
                            int lanes, vec *sums) {
@@ -76,17 +88,22 @@ BC_INLINE void add_tap_row(bc_segment g, const depthwise_row *d, const float *ro
 BC_INLINE void convolve_segments(bc_segment g, const depthwise_row *shared) {
     const depthwise_row d = *shared; /* a copy that no store can change */
     const int64_t c = d.w.c, pitch = bc_source_width(&d.w, g.backward) * c;
+    const int step = g.backward ? BC_SEGMENT_COLUMNS / g.stride : BC_SEGMENT_COLUMNS; /* in sources */
     for (int32_t k = 0; k < bc_segments_in_row(g, &d.w); k++) {
         int32_t start = bc_segment_start(g, &d.w, k), first = bc_segment_first_source(g, &d.w, start);
         for (int64_t channel = 0; channel < d.segment_channels; channel += LANES) {
             int lanes = segment_lanes(&d, channel);
             vec sums[BC_SEGMENT_COLUMNS], bias = d.bias ? vec_load_some(d.bias + channel, lanes) : vec_all(0.0f);
             UNROLLED for (int i = 0; i < BC_SEGMENT_COLUMNS; i++) sums[i] = bias;
+            foresee_segment(d.own, start, bc_segment_length(g), c, channel);
             for (int32_t r = 0; r < d.w.size_h; r++) {
                 int32_t y = bc_segment_source_row(g, &d.w, d.y, r);
-                if (y >= 0)
-                    add_tap_row(g, &d, d.image + y * pitch + channel, d.weights + r * c * g.size + channel, first,
-                                lanes, sums);
+                if (y < 0)
+                    continue;
+                if (is_new_row(g, &d.w, r))
+                    foresee_segment(d.image + y * pitch, first + bc_segment_sources(g) - step, step, c, channel);
+                add_tap_row(g, &d, d.image + y * pitch + channel, d.weights + r * c * g.size + channel, first, lanes,
+                            sums);
             }
             UNROLLED for (int i = 0; i < bc_segment_length(g); i++) {
                 if ((uint32_t)(start + i) < (uint32_t)bc_own_width(&d.w, g.backward))
@@ -110,8 +127,8 @@ BC_INLINE filter_vector filters_from(const depthwise_row *d, int64_t first) {
     return f;
 }
 
-BC_INLINE vec load_read_channels(const depthwise_row *d, const filter_vector *f, const float *pixel) {
-    if (d->multiplier == 1)
+BC_INLINE vec load_read_channels(bool gathers, const filter_vector *f, const float *pixel) {
+    if (!gathers)
         return vec_load_some(pixel + f->first, f->lanes);
     vec values;
     UNROLLED for (int lane = 0; lane < LANES; lane++) values[lane] = pixel[f->channels[lane]];
@@ -119,30 +136,50 @@ BC_INLINE vec load_read_channels(const depthwise_row *d, const filter_vector *f,
 }
 
 /* Backwards, the sums of a channel's several filters go to one place. */
-static void gather_into_channels(const depthwise_row *d, const filter_vector *f, int64_t pixel, const float *sums) {
+static void gather_into_channels(const depthwise_row *d, const filter_vector *f, int64_t pixel, const vec *sums) {
     for (int lane = 0; lane < f->lanes; lane++) {
         int64_t at = pixel * d->w.c + f->channels[lane];
         bool begins = f->first + lane == f->channels[lane] * d->multiplier;
-        d->own[at] = sums[lane] + (!begins ? d->own[at] : d->addend ? d->addend[at] : 0.0f);
+        d->own[at] = (*sums)[lane] + (!begins ? d->own[at] : d->addend ? d->addend[at] : 0.0f);
     }
 }
 
-BC_INLINE vec convolve_pixel(const depthwise_row *d, bool backward, const filter_vector *f, int32_t own_x) {
-    const bc_window *w = &d->w;
-    vec sum = d->bias ? vec_load_some(d->bias + f->first, f->lanes) : vec_all(0.0f);
-    for (int32_t r = 0; r < w->size_h; r++) {
-        int64_t y = bc_source_row(w, backward, d->y, r);
-        for (int32_t s = 0; y >= 0 && s < w->size_w; s++) {
-            int64_t x = bc_source_column(w, backward, own_x, s), pixel = y * bc_source_width(w, backward) + x;
-            if (x < 0)
-                continue;
-            vec source = backward ? vec_load_some(d->image + pixel * d->filters + f->first, f->lanes)
-                                  : load_read_channels(d, f, d->image + pixel * w->c);
-            const float *weights = d->weights + ((int64_t)r * w->size_w + s) * d->filters + f->first;
-            sum = vec_fma(source, vec_load_some(weights, f->lanes), sum);
+enum { PIXELS_AT_ONCE = 8 }; /* which share each weight's load, and whose sums do not wait for each other */
+
+/* `gathers` is a constant: the filters read fewer channels than they are. */
+BC_INLINE void sum_pixels(const depthwise_row *d, bool backward, bool gathers, const filter_vector *f, int32_t start,
+                          vec *results) {
+    const bc_window w = d->w;
+    const int64_t channels = backward ? d->filters : w.c;
+    vec sums[PIXELS_AT_ONCE], bias = d->bias ? vec_load_some(d->bias + f->first, f->lanes) : vec_all(0.0f);
+    UNROLLED for (int i = 0; i < PIXELS_AT_ONCE; i++) sums[i] = bias;
+    for (int32_t r = 0; r < w.size_h; r++) {
+        int64_t y = bc_source_row(&w, backward, d->y, r);
+        for (int32_t s = 0; y >= 0 && s < w.size_w; s++) {
+            const float *row = d->image + y * bc_source_width(&w, backward) * channels;
+            vec weight = vec_load_some(d->weights + ((int64_t)r * w.size_w + s) * d->filters + f->first, f->lanes);
+            UNROLLED for (int i = 0; i < PIXELS_AT_ONCE; i++) {
+                int64_t x = bc_source_column(&w, backward, start + i, s);
+                if (x >= 0)
+                    sums[i] = vec_fma(load_read_channels(gathers, f, row + x * channels), weight, sums[i]);
+            }
         }
     }
-    return sum;
+    UNROLLED for (int i = 0; i < PIXELS_AT_ONCE; i++) results[i] = sums[i];
+}
+
+BC_INLINE void convolve_pixels(const depthwise_row *d, bool backward, const filter_vector *f, int32_t start) {
+    vec sums[PIXELS_AT_ONCE];
+    if (!backward && d->multiplier > 1)
+        sum_pixels(d, backward, true, f, start, sums);
+    else
+        sum_pixels(d, backward, false, f, start, sums);
+    for (int i = 0; i < bc_min(PIXELS_AT_ONCE, bc_own_width(&d->w, backward) - start); i++) {
+        if (backward && d->multiplier > 1)
+            gather_into_channels(d, f, start + i, &sums[i]);
+        else
+            store_own(d, (start + i) * d->filters + f->first, sums[i], f->lanes);
+    }
 }
 
 BC_INLINE void convolve_row(const depthwise_row *d, bool backward) {
@@ -150,16 +187,8 @@ BC_INLINE void convolve_row(const depthwise_row *d, bool backward) {
         WITH_SEGMENT(d->w, backward, convolve_segments, d)
     for (int64_t first = d->segment_channels; first < d->filters; first += LANES) {
         const filter_vector f = filters_from(d, first);
-        for (int32_t x = 0; x < bc_own_width(&d->w, backward); x++) {
-            vec sum = convolve_pixel(d, backward, &f, x);
-            if (backward && d->multiplier > 1) {
-                float sums[LANES];
-                vec_store(sums, sum);
-                gather_into_channels(d, &f, x, sums);
-            } else {
-                store_own(d, x * d->filters + first, sum, f.lanes);
-            }
-        }
+        for (int32_t start = 0; start < bc_own_width(&d->w, backward); start += PIXELS_AT_ONCE)
+            convolve_pixels(d, backward, &f, start);
     }
 }
 
@@ -289,12 +318,16 @@ BC_INLINE void correlate_segments(bc_segment g, const depthwise_row *shared, flo
                 dy[i] = start + i < d.w.out_w ? vec_load_some(d.own + (start + i) * c + channel, lanes) : vec_all(0.0f);
                 bias += dy[i];
             }
+            foresee_segment(d.own, start, bc_segment_length(g), c, channel);
             add_into(sums + d.w.size_h * c * g.size + channel, bias, lanes);
             for (int32_t r = 0; r < d.w.size_h; r++) {
                 int64_t y = bc_segment_source_row(g, &d.w, d.y, r);
-                if (y >= 0)
-                    correlate_tap_row(g, &d, d.image + y * d.w.w * c + channel, dy, first, lanes,
-                                      sums + r * c * g.size + channel);
+                if (y < 0)
+                    continue;
+                if (is_new_row(g, &d.w, r))
+                    foresee_segment(d.image + y * d.w.w * c, first + g.size - g.stride, BC_SEGMENT_COLUMNS, c, channel);
+                correlate_tap_row(g, &d, d.image + y * d.w.w * c + channel, dy, first, lanes,
+                                  sums + r * c * g.size + channel);
             }
         }
     }
@@ -310,7 +343,7 @@ static void correlate_pixels(const depthwise_row *d, const filter_vector *f, flo
             for (int32_t own_x = 0; own_x < w->out_w; own_x++) {
                 int64_t x = bc_source_column(w, false, own_x, s);
                 if (x >= 0)
-                    sum = vec_fma(load_read_channels(d, f, d->image + (y * w->w + x) * w->c),
+                    sum = vec_fma(load_read_channels(d->multiplier > 1, f, d->image + (y * w->w + x) * w->c),
                                   vec_load_some(dy + own_x * d->filters, f->lanes), sum);
             }
             add_into(sums + ((int64_t)r * w->size_w + s) * d->filters + f->first, sum, f->lanes);
