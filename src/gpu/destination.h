@@ -10,7 +10,7 @@ static inline bc_destination bc_destination_of(const bc_op *op) {
     return (bc_destination){.to = op->out[0]->address,
                             .addend = bc_address_of(op->in[BC_ADDEND_INPUT]),
                             .saved = masked ? 0 : bc_address_of(saved),
-                            .mask = masked ? saved->address : 0,
+                            .mask = masked ? bc_address_of(saved) : 0,
                             .type = op->out[0]->type,
                             .epilogue = op->epilogue};
 }

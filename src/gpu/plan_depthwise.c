@@ -1,6 +1,7 @@
 /* Plans for depthwise convolution. */
 #include "gpu/destination.h"
 #include "gpu/plan_batch_norm.h"
+#include "ops/conv.h"
 
 typedef struct {
     bc_kernel_id segments[2][2]; /* by size, 3 or 5, and by stride */
@@ -123,8 +124,7 @@ static unsigned fusions(const bc_op *op) {
         return BC_FUSED_ADDEND | BC_FUSED_DERIVATIVE | BC_FUSED_READS_MASK;
     if (op->kind->id == BC_OP_DEPTHWISE_WEIGHT_GRADIENT)
         return 0;
-    const bc_tensor *mean = op->out[BC_MEAN_OUTPUT];
-    bool measures = takes_segments(&op->as.conv) && mean && mean->count == op->as.conv.filters;
+    bool measures = takes_segments(&op->as.conv) && bc_conv_moments_fit(op);
     return BC_FUSED_ADDEND | BC_FUSED_ACTIVATE | (measures ? BC_FUSED_MOMENTS : 0);
 }
 

@@ -7,7 +7,7 @@ static void plan_pair(const bc_op *op, bc_gpu_plan *plan) {
     int width = bc_full_width(op->out[0]->type);
     bc_gpu_add_launch(plan, BC_FULL_WIDTH_KERNEL(pair, width), bc_gpu_blocks(count, width))->args.pair = (bc_pair_args){
         .a = op->in[0]->address,
-        .b = op->in[1]->address,
+        .b = bc_address_of(op->in[1]),
         .new_mask = bc_address_of(op->out[BC_MASK_OUTPUT]),
         .result = bc_destination_of(op),
         .count = (uint32_t)count,
@@ -23,7 +23,7 @@ static void plan_repeat(const bc_op *op, bc_gpu_plan *plan) {
     bc_launch *launch = bc_gpu_add_launch(plan, BC_ANY_WIDTH_KERNEL(repeat, width), bc_gpu_blocks(count, width));
     launch->args.repeat = (bc_repeat_args){
         .x = gates ? op->in[0]->address : 0,
-        .repeated = op->in[gates ? 1 : 0]->address,
+        .repeated = bc_address_of(op->in[gates ? 1 : 0]),
         .result = bc_destination_of(op),
         .count = (uint32_t)count,
         .inner = bc_divisor_of(spread.inner),
@@ -89,9 +89,12 @@ static void plan_columns(const bc_op *op, bc_gpu_plan *plan) {
 static bc_status plan_op(bc_gpu_target target, const bc_op *op, bc_gpu_plan *plan, bc_error *err) {
     (void)err;
     bc_op_id id = op->kind->id;
-    for (int i = 0; i < BC_MAX_PARTS; i++)
-        if (op->in[i] && op->in[i]->type != (id == BC_OP_SUM ? op->in[0] : op->out[0])->type)
-            return BC_OK;
+    bc_dtype type = op->in[0]->type;
+    bool alike = op->out[0]->type == type || id == BC_OP_SUM;
+    for (int i = 1; i < BC_MAX_PARTS && op->in[i]; i++)
+        alike = alike && op->in[i]->type == type;
+    if (!alike)
+        return BC_OK;
     if (id == BC_OP_ADD || id == BC_OP_MULTIPLY)
         plan_pair(op, plan);
     else if (id == BC_OP_GATE || id == BC_OP_BROADCAST)
