@@ -1,6 +1,8 @@
 /* The configs in data/ run as they are. */
 #include "cli/shell.h"
 
+#include <stdio.h>
+
 static const char *const small_examples[] = {"three-convs", "cifar-cnn", "two-filters"};
 
 static double loss_after(const char *example, const char *device, int steps) {
@@ -30,6 +32,23 @@ static void the_small_examples_follow_the_cpu_on_both_simulated_cards(void **sta
         double want = loss_after(small_examples[i], "cpu", 3);
         assert_near(loss_after(small_examples[i], "sim", 3), want, 5e-3 * want); /* tf32 keeps 11 bits */
         assert_near(loss_after(small_examples[i], "sim:sm_75", 3), want, 1e-4 * want);
+    }
+}
+
+static void every_product_of_a_narrow_step_runs_on_tensor_cores(void **state) {
+    (void)state;
+    bc_skip_without_kernels();
+    const char *runs[][2] = {{"sm_86", "tf32"}, {"sm_86", "fp16"}, {"sm_86", "bf16"}, {"sm_75", "fp16"}};
+    for (int i = 0; i < BC_COUNT(runs); i++) {
+        char command[1024];
+        snprintf(command, sizeof command,
+                 "rm -f counts && BARECUDA_SIM_COUNTERS=json:counts \"$BARECUDA\" train \"$EXAMPLES/two-filters.yaml\" "
+                 "--device sim:%s --set train.precision=%s --set train.max_steps=1 --set train.batch_size=2 >&2 && "
+                 "grep -E 'bc_(forward|data_gradient|weight_gradient)_' counts >products && "
+                 "! grep '\"tensor_instructions\": 0,' products && grep -c '_%s_' products",
+                 runs[i][0], runs[i][1], runs[i][1]);
+        assert_string_equal(bc_shell(0, command).out,
+                            "5\n"); /* two layers, of which the first needs no data gradient */
     }
 }
 
@@ -65,6 +84,7 @@ int main(void) {
         cmocka_unit_test(the_first_example_passes_80_percent),
         cmocka_unit_test(the_small_examples_learn_on_the_cpu),
         cmocka_unit_test(the_small_examples_follow_the_cpu_on_both_simulated_cards),
+        cmocka_unit_test(every_product_of_a_narrow_step_runs_on_tensor_cores),
         cmocka_unit_test(the_u_net_tells_clothing_from_shoes),
         cmocka_unit_test(the_large_examples_take_a_step),
         cmocka_unit_test(the_thread_count_changes_no_bit_and_the_seed_does),

@@ -100,7 +100,7 @@ static void the_fatbins_hold_no_kernel_that_the_table_lacks(void **state) {
         for (; entry; entry = strstr(entry + 1, ".entry "), entries++) {
             char name[100] = "";
             if (sscanf(entry, ".entry %99[^(]", name) != 1 || !is_in_the_table(name))
-                fail_msg("the kernel %s is not listed in cuda/kernels.h", name);
+                fail_msg("the kernel %s is not listed in cuda/families", name);
         }
         bc_buffer_free(&ptx);
     }
