@@ -122,7 +122,7 @@ static bc_status check_classes(const array_set *set, const bc_data_needs *needs,
     }
     if (status == BC_OK)
         bc_warn_of_empty_classes(set->part_count == 1 ? set->parts[0].y.name : "the CIFAR files", seen, classes,
-                                 (bc_names){0}, warnings);
+                                 (bc_names){0}, needs->evaluated, warnings);
     bc_free(seen);
     return status;
 }
@@ -189,5 +189,5 @@ bc_status bc_array_set_open(const bc_set_request *request, bc_dataset **dataset,
     set->base = (bc_dataset){.facts.classes = request->handling->classes, .read = read_row, .release = release_arrays};
     *dataset = &set->base;
     BC_TRY(load(set, source, request->needs, source->held_out ? NULL : request->warnings, err));
-    return bc_split(source, request->handling->seed, set->rows, &set->base.rows, &set->base.facts.samples, err);
+    return bc_split(source, request->handling->seed, NULL, set->rows, &set->base.rows, &set->base.facts.samples, err);
 }

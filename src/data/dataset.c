@@ -45,7 +45,7 @@ bc_status bc_dataset_gather(const bc_dataset *dataset, const int32_t *samples, i
     return BC_OK;
 }
 
-void bc_warn_of_empty_classes(const char *origin, const bool *seen, int64_t classes, bc_names names,
+void bc_warn_of_empty_classes(const char *origin, const bool *seen, int64_t classes, bc_names names, bool evaluated,
                               const bc_warnings *warnings) {
     enum { MOST_LISTED = 8 };
     int64_t missing = 0;
@@ -57,9 +57,9 @@ void bc_warn_of_empty_classes(const char *origin, const bool *seen, int64_t clas
     if (missing > MOST_LISTED)
         bc_buffer_format(&list, " and %s more", bc_count_text(missing - MOST_LISTED).text);
     if (missing > 0)
-        bc_warn(warnings,
-                "%s: no sample has class %s (the model has %s classes); check the labels and the size of "
-                "the last layer",
-                origin, list.failed ? "?" : list.data, bc_count_text(classes).text);
+        bc_warn(warnings, "%s: no sample has class %s (the model has %s classes)%s", origin,
+                list.failed ? "?" : list.data, bc_count_text(classes).text,
+                evaluated ? ", so the results cover only the others"
+                          : "; check the labels and the size of the last layer");
     bc_buffer_free(&list);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/random.h"
+
 bc_status bc_image_list_add(bc_image_list *list, bc_listed_image image, bc_error *err) {
     if (list->count == list->capacity) {
         int64_t capacity = 2 * list->capacity + 64;
@@ -19,6 +21,13 @@ void bc_image_list_free(bc_image_list *list) {
     bc_pool_free(&list->pool);
     bc_free(list->images);
     *list = (bc_image_list){0};
+}
+
+uint32_t bc_identity_of(const char *name) {
+    uint32_t identity = 0;
+    for (; *name; name++)
+        identity = bc_scramble(identity + (uint8_t)*name);
+    return identity;
 }
 
 size_t bc_stem_length(const char *name) {
@@ -61,10 +70,11 @@ static bc_status search_entry(search *s, const visit *here, const char *entry, b
     if (!path)
         return bc_fail_memory(err);
     size_t name_length = here->name_length + strlen(entry);
-    if (bc_is_image_file(path))
-        return bc_image_list_add(
-            s->list, (bc_listed_image){.path = path, .name = path + strlen(path) - name_length, .labels = s->labels},
-            err);
+    if (bc_is_image_file(path)) {
+        const char *name = path + strlen(path) - name_length;
+        bc_listed_image image = {.path = path, .name = name, .labels = s->labels, .identity = bc_identity_of(name)};
+        return bc_image_list_add(s->list, image, err);
+    }
     if (bc_path_is_folder(path))
         return search_folder(s, &(visit){path, name_length + 1, here}, err);
     if (s->other_files++ == 0)
@@ -168,7 +178,8 @@ static bc_status list_pairs(const bc_source *source, bool targets, const bc_warn
                        "image, write {csv: FILE, image: COLUMN, label: COLUMN}",
                        source->x);
     bc_image_list masks = {0};
-    bc_status status = list_folder(source->y, warnings, &masks, err);
+    bc_status status = bc_same_file(source->x, source->y) ? bc_separate_masks(list, &masks, err)
+                                                          : list_folder(source->y, warnings, &masks, err);
     if (status == BC_OK)
         status = bc_pair_images(list, &masks, source->y, warnings, err);
     bc_image_list_free(&masks);

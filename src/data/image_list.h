@@ -11,6 +11,7 @@ typedef struct {
     const char **labels; /* as written: its class folder's name, or a field for each column of labels */
     int64_t line;        /* in a CSV file, or 0 */
     const char *fault;   /* why it cannot be a sample, or NULL */
+    uint32_t identity; /* of its name or its CSV field, so the same wherever the data lies and whatever is beside it */
 } bc_listed_image;
 
 /* A zeroed one is empty. */
@@ -35,7 +36,9 @@ bc_status bc_list_class_folders(const char *folder, bc_pool *pool, bc_names *cla
 /* The parts of bc_list_images. */
 bc_status bc_list_table(const bc_source *source, bool targets, const bc_warnings *warnings, bc_image_list *list,
                         bc_error *err);
+bc_status bc_separate_masks(bc_image_list *images, bc_image_list *masks, bc_error *err);
 bc_status bc_pair_images(bc_image_list *images, const bc_image_list *masks, const char *mask_folder,
                          const bc_warnings *warnings, bc_error *err);
 
+uint32_t bc_identity_of(const char *name);
 size_t bc_stem_length(const char *name); /* without an image's extension */

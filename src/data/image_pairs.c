@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char *const endings[] = {"", "_mask", "-mask", "_label", "_seg", "_segmentation", "_gt"};
+
 typedef struct {
     const char *stem, *path;
     bool used;
@@ -37,7 +39,6 @@ static bc_status index_masks(const bc_image_list *masks, mask_index *index, bc_e
 
 /* The first of the masks with the image's stem, or else with that and a usual ending. */
 static mask_entry *find_mask(mask_index *index, const char *name) {
-    static const char *const endings[] = {"", "_mask", "-mask", "_label", "_seg", "_segmentation", "_gt"};
     for (int i = 0; i < BC_COUNT(endings); i++) {
         index->wanted.length = 0;
         bc_buffer_format(&index->wanted, "%.*s%s", (int)bc_stem_length(name), name, endings[i]);
@@ -86,6 +87,43 @@ static bc_status review_unused(const mask_index *index, const char *first_image,
     if (unused > 0)
         bc_warn(warnings, "masks without an image are left out: %s, such as %s", bc_count_text(unused).text, example);
     return BC_OK;
+}
+
+/* Whether the name is that of another file in the index, with one of the endings. */
+static bool names_a_mask(mask_index *index, const char *name) {
+    size_t stem = bc_stem_length(name);
+    for (int i = 1; i < BC_COUNT(endings); i++) {
+        size_t ending = strlen(endings[i]);
+        if (stem <= ending || strncmp(name + stem - ending, endings[i], ending) != 0)
+            continue;
+        index->wanted.length = 0;
+        bc_buffer_format(&index->wanted, "%.*s", (int)(stem - ending), name);
+        mask_entry key = {.stem = index->wanted.data};
+        if (!index->wanted.failed && bsearch(&key, index->entries, (size_t)index->count, sizeof key, compare_stems))
+            return true;
+    }
+    return false;
+}
+
+/* For one folder that is both x and y. Unless it holds masks beside their images, each image is its own target. */
+bc_status bc_separate_masks(bc_image_list *images, bc_image_list *masks, bc_error *err) {
+    mask_index index = {0};
+    bc_status status = index_masks(images, &index, err);
+    int64_t kept = 0;
+    for (int64_t i = 0; status == BC_OK && i < images->count; i++) {
+        if (names_a_mask(&index, images->images[i].name))
+            status = bc_image_list_add(masks, images->images[i], err);
+        else
+            images->images[kept++] = images->images[i];
+    }
+    images->count = kept;
+    for (int64_t i = 0, own_targets = masks->count == 0 ? kept : 0; status == BC_OK && i < own_targets; i++)
+        status = bc_image_list_add(masks, images->images[i], err);
+    if (status == BC_OK && index.wanted.failed)
+        status = bc_fail_memory(err);
+    bc_pool_free(&index.pool);
+    bc_buffer_free(&index.wanted);
+    return status;
 }
 
 bc_status bc_pair_images(bc_image_list *images, const bc_image_list *masks, const char *mask_folder,

@@ -237,7 +237,7 @@ static bc_status review_classes(const image_set *set, const bc_set_request *requ
             seen[label] = true;
     }
     bc_warn_of_empty_classes(set->labels ? request->source->x : request->source->y, seen, classes,
-                             set->base.facts.classes, request->warnings);
+                             set->base.facts.classes, request->needs->evaluated, request->warnings);
     bc_free(seen);
     return BC_OK;
 }
@@ -319,7 +319,8 @@ bc_status bc_image_set_open(const bc_set_request *request, bc_dataset **dataset,
     const bc_warnings *once = source->held_out ? NULL : request->warnings; /* both parts of a split list all files */
     BC_TRY(bc_list_images(source, request->needs->targets != BC_TARGETS_NONE, once, &set->list, err));
     BC_TRY(plan_samples(set, request, err));
-    BC_TRY(bc_split(source, request->handling->seed, set->list.count, &set->base.rows, &set->base.facts.samples, err));
+    BC_TRY(bc_split(source, request->handling->seed, set->list.images, set->list.count, &set->base.rows,
+                    &set->base.facts.samples, err));
     BC_TRY(make_cache(set, request, err));
     return inspect(set, request, err);
 }

@@ -128,6 +128,7 @@ static const char *find_image(table *t, const char *typed) {
 static bc_status add_row(table *t, bc_error *err) {
     bc_pool *pool = &t->list->pool;
     bc_listed_image image = {.path = *field(t, 0) ? find_image(t, field(t, 0)) : "", .line = t->csv.line};
+    image.identity = bc_identity_of(field(t, 0));
     image.labels = bc_pool_alloc(pool, (size_t)t->column_count - 1, sizeof *image.labels);
     bool allocated = image.path && image.labels;
     for (int i = 0; allocated && i < t->column_count; i++) {

@@ -170,8 +170,19 @@ static int32_t find_class(const class_index *index, const char *label) {
     return !index->numbered && number >= 0 && number < index->classes.count ? (int32_t)number : -1;
 }
 
+/* A list may repeat a name, as ImageNet's does `crane`, but then no label can go by it. */
+static bool names_two_classes(const class_index *index, const char *label) {
+    const named_class *first = index->by_name, *last = first + index->classes.count - 1;
+    const named_class *found = bsearch(&label, first, (size_t)index->classes.count, sizeof *found, compare_texts);
+    return found && ((found > first && compare_texts(found - 1, found) == 0) ||
+                     (found < last && compare_texts(found + 1, found) == 0));
+}
+
 static bc_status read_class(const class_index *index, const char *label, bc_batch_format format, void *target,
                             bc_error *err) {
+    if (names_two_classes(index, label))
+        return bc_fail(err, BC_ERR_INPUT, "'%s' is the name of more than one class; give each its own in data.classes",
+                       label);
     int32_t found = find_class(index, label);
     if (found < 0) {
         bc_error_set(err, BC_ERR_INPUT, "'%s' is none of the classes, which are ", label);

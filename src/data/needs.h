@@ -16,6 +16,7 @@ typedef struct {
     bc_target_kind targets;
     bool ignores; /* whether the loss leaves out `ignored_class`, which then need not be one of the model's */
     int32_t ignored_class;
+    bool evaluated; /* the model is judged on these samples, and does not learn from them */
 } bc_data_needs;
 
 /* How far from 1 such a row may sum: enough for float16, and for probabilities rounded to two places. */

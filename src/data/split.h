@@ -1,8 +1,10 @@
-/* Holding out a part of the samples for validation. */
+/* Holding out a part of the samples for validation. Each sample draws a lot that depends on the seed and on its own
+ * identity alone, and the lowest lots are held out. So adding or removing a sample moves at most one other across. */
 #pragma once
 
-#include "config/source.h"
+#include "data/image_list.h"
 
-/* Lists, in order, those of `total` samples that are in the source's part. The caller frees `*chosen`. */
-bc_status bc_split(const bc_source *source, uint64_t seed, int64_t total, int32_t **chosen, int64_t *count,
-                   bc_error *err);
+/* Lists, in order, those of `total` samples that are in the source's part. Images are known by their `identity`; with
+ * NULL, samples are known by their position. The caller frees `*chosen`. */
+bc_status bc_split(const bc_source *source, uint64_t seed, const bc_listed_image *images, int64_t total,
+                   int32_t **chosen, int64_t *count, bc_error *err);

@@ -45,6 +45,7 @@ bc_status bc_name_classes(bc_definition *definition, bc_error *err) {
 static bc_status open_dataset(const bc_definition *definition, const bc_source *source, bc_mode mode,
                               const bc_warnings *warnings, bc_dataset **dataset, bc_error *err) {
     bc_data_needs needs = needs_of(definition, mode != BC_PREDICT);
+    needs.evaluated = mode == BC_EVALUATE;
     bc_data_handling handling = definition->data.handling;
     handling.classes = (bc_names){definition->data.classes.items, definition->data.classes.count};
     handling.seed = definition->recipe.seed;

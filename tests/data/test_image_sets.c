@@ -262,6 +262,19 @@ static void images_and_masks_pair_by_name(void **state) {
     assert_fails(open_set(source, needs), &err, BC_ERR_INPUT, "no mask has the name of an image");
 }
 
+static void one_folder_holds_images_and_masks_or_its_own_targets(void **state) {
+    (void)state;
+    bc_test_flat("both/a.png", 51);
+    bc_test_flat("both/b.png", 102);
+    bc_source source = {BC_SOURCE_ARRAYS, bc_scratch_path("both"), .y = bc_scratch_path("both/.")};
+    bc_data_needs needs = {{2, {2, 2}}, {3, {1, 1, 1}}, .targets = BC_TARGETS_BINARY};
+    assert_string_equal(samples_of(source, needs), "51:0.2 102:0.4 ");
+    bc_test_flat("both/a_mask.png", 255);
+    bc_test_flat("both/b_gt.png", 0);
+    assert_string_equal(samples_of(source, needs), "51:1 102:0 ");
+    assert_string_equal(warned.data, "");
+}
+
 enum { MANY = 103 };
 
 static bc_source many_images(const char *folder) {
@@ -296,13 +309,39 @@ static void a_split_is_a_seeded_draw_of_disjoint_parts(void **state) {
             draws[i / 4][i / 2 % 2][batch[0]] = (uint8_t)(1 + source.held_out);
         }
     }
-    assert_memory_equal(draws[0], draws[1], sizeof draws[0]);
-    assert_memory_not_equal(draws[0][0], draws[0][1], MANY);
-    assert_non_null(memchr(draws[0][0], 2, 25));
-    assert_non_null(memchr(draws[0][0] + MANY - 25, 2, 25));
+    for (int i = 0; i < BC_COUNT(sources); i++) {
+        assert_memory_not_equal(draws[i][0], draws[i][1], MANY);
+        assert_non_null(memchr(draws[i][0], 2, 25));
+        assert_non_null(memchr(draws[i][0] + MANY - 25, 2, 25));
+    }
     sources[0].split = 0.001;
     assert_fails(open_set(sources[0], labelled(BC_TARGETS_CLASSES, 2)), &err, BC_ERR_INPUT,
                  "leaves none for validation");
+}
+
+static void mark_held_out(bc_source source, bool *held) {
+    source.split = 0.3;
+    source.held_out = true;
+    assert_ok(open_set(source, (bc_data_needs){.input = {2, {1, 1}}}), &err);
+    assert_int_equal(bc_dataset_describe(dataset)->samples, 31);
+    for (int32_t i = 0; i < 31; i++) {
+        alignas(BC_ALIGNMENT) uint8_t batch[BC_ALIGNMENT];
+        assert_ok(bc_dataset_gather(dataset, &i, 1, (bc_range){0, 1}, batch, &err), &err);
+        held[batch[0]] = true;
+    }
+}
+
+static void a_split_outlasts_a_change_to_the_folder(void **state) {
+    (void)state;
+    bool before[MANY] = {0}, after[MANY] = {0};
+    mark_held_out(many_images("first"), before);
+    bc_source moved = many_images("moved");
+    bc_path_remove(bc_scratch_path("moved/0/000.png"));
+    mark_held_out(moved, after);
+    int once_trained_on = 0;
+    for (int i = 0; i < MANY; i++)
+        once_trained_on += after[i] && !before[i];
+    assert_int_equal(once_trained_on, before[0]); /* only to take the removed one's place */
 }
 
 /* The images are so large that the ring goes round many times. An abandoned pass comes first. */
@@ -359,7 +398,9 @@ int main(void) {
         cmocka_unit_test_teardown(masks_become_what_the_loss_takes, reset),
         cmocka_unit_test_teardown(wrong_masks_say_what_they_hold, reset),
         cmocka_unit_test_teardown(images_and_masks_pair_by_name, reset),
+        cmocka_unit_test_teardown(one_folder_holds_images_and_masks_or_its_own_targets, reset),
         cmocka_unit_test_teardown(a_split_is_a_seeded_draw_of_disjoint_parts, reset),
+        cmocka_unit_test_teardown(a_split_outlasts_a_change_to_the_folder, reset),
         cmocka_unit_test_teardown(streaming_gives_the_cache_s_batches_on_any_number_of_threads, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
