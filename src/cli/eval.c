@@ -43,7 +43,7 @@ static bc_status report(const bc_invocation *invocation, const bc_pass *pass, co
                         bc_error *err) {
     if (!invocation->arguments->json) {
         bc_print_results(stdout, pass, "");
-        printf("  on %s samples\n", bc_count_text(pass->samples).text);
+        printf("  on %s sample%s\n", bc_count_text(pass->samples).text, pass->samples == 1 ? "" : "s");
         if (classes)
             bc_class_report_print(classes);
         return BC_OK;

@@ -297,7 +297,8 @@ bc_status bc_predictions_finish(bc_predictions *p, bc_error *err) {
     if (file)
         BC_TRY(bc_file_commit(file, err));
     if (arguments->output && !arguments->json)
-        printf("Saved %s: %s samples\n", arguments->output, bc_count_text(p->samples).text);
+        printf("Saved %s: %s sample%s\n", arguments->output, bc_count_text(p->samples).text,
+               p->samples == 1 ? "" : "s");
     if (!arguments->json)
         return BC_OK;
     json_t *object =

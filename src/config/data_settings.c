@@ -110,7 +110,7 @@ static void read_handling(bc_options *section, bc_data_handling *handling) {
     static const char *const fits[] = {[BC_FIT_STRETCH] = "stretch", [BC_FIT_CROP] = "crop", [BC_FIT_PAD] = "pad"};
     static const char *const reactions[] = {"stop", "skip"};
     static const char *const policies[] = {
-        [BC_CACHE_AUTO] = "auto", [BC_CACHE_ALWAYS] = "true", [BC_CACHE_NEVER] = "false"};
+        [BC_CACHE_AUTO] = "auto", [BC_CACHE_ALWAYS] = "true|yes|on", [BC_CACHE_NEVER] = "false|no|off"};
     handling->fit =
         (bc_fit)bc_as_name(section, bc_option_or(section, "resize", "stretch"), BC_CHOICES("resize mode", fits, NULL));
     handling->skip_unusable =

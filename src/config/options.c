@@ -72,13 +72,39 @@ bool bc_options_ok(const bc_options *options) {
     return options->status == BC_OK && !options->missing;
 }
 
+/* What to write for a key that Keras or PyTorch has here; NULL for any other. */
+static const char *advice_for(const bc_options *options, const char *key) {
+    static const struct {
+        const char *spellings, *beside, *advice; /* `beside` is a key that tells which mapping this is */
+    } habits[] = {
+        {"lr", "learning_rate", "write learning_rate"},
+        {"betas", "beta_1", "write beta_1 and beta_2"},
+        {"eps", "epsilon", "write epsilon"},
+        {"callbacks", "epochs", "write early_stopping or schedule; the best weights are saved unasked"},
+        {"steps_per_epoch", "epochs", "an epoch takes all the data, and max_steps limits the whole run"},
+        {"validation_split", "epochs", "it belongs under `data:`"},
+        {"validation_data", "epochs", "write `validation` under `data:`"},
+        {"batch_size|shuffle|seed|class_weight", "validation_split", "it belongs under `train:`"},
+        {"image_size|target_size", "validation_split", "images are resized to model.input"},
+        {"val|valid|test", "validation_split", "write `validation`, or name other data after `barecuda eval MODEL`"},
+    };
+    for (int h = 0; h < BC_COUNT(habits); h++)
+        for (int i = 0; bc_same_name(key, habits[h].spellings) && i < options->asked_count; i++)
+            if (strcmp(options->asked[i], habits[h].beside) == 0)
+                return habits[h].advice;
+    return NULL;
+}
+
 static bc_status fail_unknown_key(const bc_options *options, const bc_node *entry) {
     bc_error *err = options->err;
     bc_error_at(err, entry->key_place, "%s: unknown key '%s'; ", options->owner.text, entry->key);
     bc_suggestion suggestion = {.typed = entry->key};
     for (int i = 0; i < options->asked_count; i++)
         bc_suggest(&suggestion, options->asked[i]);
-    if (strchr(entry->key, ':') || strchr(entry->key, '=')) {
+    const char *advice = advice_for(options, entry->key);
+    if (advice) {
+        bc_error_append(err, "%s", advice);
+    } else if (strchr(entry->key, ':') || strchr(entry->key, '=')) {
         bc_error_append(err, "write `key: value`, with a space after the colon");
     } else if (entry->key[0] >= '0' && entry->key[0] <= '9') {
         bc_error_append(err, "a comma ends a value here, so write decimals as 0.001 and pairs as [3, 3]");

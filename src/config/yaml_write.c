@@ -53,7 +53,27 @@ static bool emit_document(yaml_emitter_t *emitter, const bc_node *root) {
            yaml_emitter_emit(emitter, &event) && yaml_emitter_flush(emitter);
 }
 
+/* The first text in the tree that YAML cannot hold, or NULL. */
+static const char *find_unwritable(const bc_node *node) {
+    yaml_event_t event;
+    if (node->kind == BC_SCALAR) {
+        if (!yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)node->text, (int)strlen(node->text), 1, 1,
+                                          YAML_ANY_SCALAR_STYLE))
+            return node->text;
+        yaml_event_delete(&event);
+    }
+    const char *found = NULL;
+    for (const bc_node *child = node->first; child && !found; child = child->next)
+        found = find_unwritable(child);
+    return found;
+}
+
 bc_status bc_document_save(const bc_document *document, const char *path, bc_error *err) {
+    const char *unwritable = find_unwritable(document->root);
+    if (unwritable)
+        return bc_fail(err, BC_ERR_INPUT,
+                       "%s: the name '%s' is not UTF-8, which YAML needs; rename that folder or file", path,
+                       unwritable);
     yaml_emitter_t emitter;
     if (!yaml_emitter_initialize(&emitter))
         return bc_fail_memory(err);
@@ -61,13 +81,8 @@ bc_status bc_document_save(const bc_document *document, const char *path, bc_err
     yaml_emitter_set_output(&emitter, append_output, &text);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
-    bc_status status = BC_OK;
-    if (emit_document(&emitter, document->root))
-        status = bc_file_write(path, text.data, text.length, err);
-    else if (text.failed)
-        status = bc_fail_memory(err);
-    else
-        status = bc_fail(err, BC_ERR_INPUT, "%s: a data path is not UTF-8, which YAML needs; rename its folder", path);
+    bc_status status = emit_document(&emitter, document->root) ? bc_file_write(path, text.data, text.length, err)
+                                                               : bc_fail_memory(err);
     yaml_emitter_delete(&emitter);
     bc_buffer_free(&text);
     return status;

@@ -74,8 +74,9 @@ bc_status bc_definition_check_classes(const bc_definition *definition, bc_error 
     if (classes->count == 0 || classes->count == columns || (columns == 1 && classes->count == 2))
         return BC_OK;
     return bc_fail_at(err, classes->place,
-                      "data: classes names %d classes, but the last layer, '%s', has %d outputs; make them agree",
-                      classes->count, last->name, columns);
+                      "data: classes names %d classes, but the last layer, '%s', has %d outputs; make them agree%s",
+                      classes->count, last->name, columns,
+                      definition->trains ? ", or pass --set data.classes=null to take the names from data.train" : "");
 }
 
 bc_status bc_definition_load(const bc_definition_request *request, bc_definition *definition, bc_error *err) {

@@ -59,7 +59,7 @@ bc_status bc_trainer_open(bc_trainer *trainer, const bc_definition *definition, 
     if (definition->network.trainable_floats == 0)
         return bc_fail(err, BC_ERR_INPUT,
                        "%s: the model has no trainable weights; add a dense or conv2d layer, or "
-                       "remove a `trainable: false`",
+                       "remove a `trainable: false` or a name in train.freeze",
                        config);
 
     BC_TRY(check_monitors(definition, err));

@@ -60,7 +60,7 @@ static void the_u_net_tells_clothing_from_shoes(void **state) {
 
 static void the_large_examples_take_a_step(void **state) {
     (void)state;
-    const char *names[] = {"cifar-resnet9", "mobilenet", "resnet18", "resnet50"};
+    const char *names[] = {"cifar-resnet9", "fine-tune", "mobilenet", "resnet18", "resnet50"};
     for (int i = 0; i < BC_COUNT(names); i++) {
         bc_shell_result result = bc_barecuda(0,
                                              "bench \"$EXAMPLES/%s.yaml\" --device cpu --json --steps 1 --set "

@@ -44,6 +44,7 @@ static void a_moved_run_names_the_classes_of_images(void **state) {
     result = bc_barecuda(0, "eval moved few --device cpu --json"); /* its only class is the run's second */
     assert_near(bc_field(result, "accuracy"), 1, 0);
     assert_near(bc_field(result, "samples"), 10, 0);
+    assert_contains(result.err, "no sample has class =night (the model has 2 classes), so the results cover only");
     const char *table = bc_barecuda(0, "predict moved sky/=night/2.png few --device cpu").out;
     assert_contains(table, "Input             Class   Probability\nsky/=night/2.png  =night  ");
     assert_contains(table, "\nfew/day/19.png    day     ");
@@ -56,7 +57,7 @@ static void a_moved_run_names_the_classes_of_images(void **state) {
 static void the_cache_and_the_threads_change_no_bit(void **state) {
     (void)state;
     bc_barecuda(0, "train sky.yaml --device cpu --out cached --threads 1");
-    bc_barecuda(0, "train sky.yaml --device cpu --out streamed --threads 3 --set data.cache=false");
+    bc_barecuda(0, "train sky.yaml --device cpu --out streamed --threads 3 --set data.cache=no");
     bc_shell(0, "cmp cached/model.safetensors streamed/model.safetensors");
 }
 
@@ -102,7 +103,7 @@ static void predicted_masks_lie_on_their_images(void **state) {
     (void)state;
     assert_near(bc_field(bc_barecuda(0, "eval bright.yaml scenes masks --device cpu --json"), "accuracy"), 1, 0);
     assert_contains(bc_barecuda(0, "predict bright.yaml scenes --device cpu").out, "a.jpg  0: 68.8%, 1: 31.2%\n");
-    bc_barecuda(0, "predict bright.yaml scenes --device cpu --output padded");
+    assert_contains(bc_barecuda(0, "predict bright.yaml scenes --device cpu --output padded").out, ": 1 sample\n");
     check_written("padded/deep/a.png", (bc_extent){2, 4}, scene);
     bc_barecuda(0, "predict bright.yaml scenes --device cpu --output cropped --set data.resize=crop");
     check_written("cropped/deep/a.png", (bc_extent){2, 4}, (uint8_t[]){0, 255, 255, 0, 0, 0, 255, 0});
@@ -119,7 +120,16 @@ static void predicted_masks_lie_on_their_images(void **state) {
 static void mistakes_exit_2(void **state) {
     (void)state;
     bc_scratch_text("three.txt", "a\nb\nc\n");
+    bc_shell(0, "mkdir latin && cp -r sky/day latin && cp -r sky/day 'latin/caf\xe9'");
     static const char *const cases[][2] = {
+        {"train sky.yaml --set data.train=latin", "the name 'caf\xe9' is not UTF-8"},
+        {"train sky.yaml --set model.layers.dense.units=3 --set data.classes=[day,=night,day]",
+         "'day' is the name of more than one class"},
+        {"train sky.yaml --set data.classes=[a,b,c]", "--set data.classes=null"},
+        {"train sky.yaml --set train.validation_split=0.2", "it belongs under `data:`"},
+        {"train sky.yaml --set data.batch_size=2", "it belongs under `train:`"},
+        {"train sky.yaml --set data.test=sky", "write `validation`"},
+        {"train sky.yaml --set train.optimizer.lr=0.1", "write learning_rate"},
         {"train sky.yaml --set data.validation=sky", "both 'validation' and 'validation_split'"},
         {"train sky.yaml --set data.resize=crob", "crop"},
         {"train sky.yaml --set model.input=[12]", "[height, width, 3]"},
