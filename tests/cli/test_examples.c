@@ -52,7 +52,7 @@ static void every_product_of_a_narrow_step_runs_on_tensor_cores(void **state) {
     }
 }
 
-/* Calling every pixel background would be right on 65%. */
+/* Calling every pixel background would be right on 64%. */
 static void the_u_net_tells_clothing_from_shoes(void **state) {
     (void)state;
     assert_true(bc_field(bc_barecuda(0, "train \"$EXAMPLES/unet.yaml\" --device cpu --json"), "val_accuracy") > 0.95);
