@@ -42,6 +42,7 @@ typedef struct bc_layer {
     const bc_layer_kind *kind;
     const char *name;
     const char *scope; /* the names of the blocks round it, as in "layer1.0." */
+    int inner_layers;  /* of a block: how many of the layers right before it are inside it */
     bc_place place;
     bool trainable;
     bool fresh;                /* training does not start from a file's weights for it */

@@ -31,8 +31,11 @@ static void link_layer(bc_options *options, const bc_outline_entry *entry, bc_ne
 
 static void read_layer(bc_options *section, const bc_outline_entry *entry, bc_network *network) {
     bc_layer *layer = &network->layers[network->layer_count];
-    *layer =
-        (bc_layer){.kind = entry->kind, .name = entry->name, .scope = entry->scope, .place = entry->options->place};
+    *layer = (bc_layer){.kind = entry->kind,
+                        .name = entry->name,
+                        .scope = entry->scope,
+                        .inner_layers = entry->inner_layers,
+                        .place = entry->options->place};
     bc_options options = bc_options_open(section->document, entry->options, entry->options->key, section->err);
     bc_option(&options, "name");
     snprintf(options.owner.text, sizeof options.owner.text, "layer '%.100s'", layer->name);
@@ -86,7 +89,8 @@ static void mark_layers(bc_options *section, const char *key, bc_network *networ
         for (bc_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
             bc_suggest(&suggestion, layer->name);
             if (layer_matches(layer, pattern, inside)) {
-                mark(layer);
+                for (bc_layer *picked = layer - layer->inner_layers; picked <= layer; picked++)
+                    mark(picked);
                 found = true;
             }
         }

@@ -152,9 +152,11 @@ static int walk_block(walk *w, bc_outline_entry sum, bc_node *name, context at) 
         sum.sources = bc_options_alloc(model, 2, sizeof(int));
         if (!sum.sources)
             break;
+        int first_inside = w->outline.count;
         sum.sources[0] = walk_list(w, layers, inner, x);
         bool has_shortcut = shortcut && !(shortcut->kind == BC_LIST && shortcut->count == 0);
         sum.sources[1] = has_shortcut ? walk_list(w, shortcut, inner, x) : x;
+        sum.inner_layers = w->outline.count - first_inside;
         x = append(w, sum);
     }
     return x;

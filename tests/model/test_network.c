@@ -79,6 +79,19 @@ static void freezing_goes_by_name_block_or_pattern(void **state) {
     }
 }
 
+static void an_automatic_name_also_stands_for_its_whole_block(void **state) {
+    (void)state;
+    load("{model: {input: [2], layers: [dense: 2, residual: {repeat: 2, layers: [dense: 2], shortcut: [dense: 2]}, "
+         "dense: 2], fresh: residual_1}}",
+         "train.freeze=residual");
+    expect_links("dense dense_1 dense_2<dense residual<dense_1,dense_2 "
+                 "dense_3 dense_4<residual residual_1<dense_3,dense_4 dense_5");
+    for (int i = 0; i < definition.network.layer_count; i++) {
+        assert_int_equal(!definition.network.layers[i].trainable, i >= 1 && i <= 3);
+        assert_int_equal(definition.network.layers[i].fresh, i >= 4 && i <= 6);
+    }
+}
+
 static void mistakes_name_the_cause_and_the_cure(void **state) {
     (void)state;
     const char *cases[][2] = {
@@ -161,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_unroll_and_keep_their_names_in_a_saved_config),
         cmocka_unit_test(freezing_goes_by_name_block_or_pattern),
+        cmocka_unit_test(an_automatic_name_also_stands_for_its_whole_block),
         cmocka_unit_test(mistakes_name_the_cause_and_the_cure),
         cmocka_unit_test(a_fresh_layer_starts_anew_only_for_training),
         cmocka_unit_test(weights_round_to_16_bits_as_a_card_does),
