@@ -237,6 +237,28 @@ static void decay_spares_what_is_excluded_or_frozen(void **state) {
     bc_definition_free(&definition);
 }
 
+/* Both 16-bit formats store 1.3 as a little less, which must still count as having reached the ceiling. */
+static void a_saturated_relu_passes_no_gradient_in_any_precision(void **state) {
+    const bc_precision precisions[] = {BC_PRECISION_FP16, BC_PRECISION_BF16};
+    for (int i = 0; i < BC_COUNT(precisions); i++) {
+        bc_error err;
+        bc_device narrow; /* or as near to it as the device comes */
+        assert_ok(bc_device_open(&(bc_device_request){*state, 1, precisions[i], false}, &narrow, &err), &err);
+        bc_definition definition;
+        outcome start = load("[2]",
+                             "dense: {units: 1, kernel_initializer: ones, bias_initializer: {constant: {value: 2}}}, "
+                             "relu: {max_value: 1.3}, dense: {units: 1, kernel_initializer: ones}",
+                             "loss: mse, optimizer: sgd", &definition);
+        outcome after = train(&definition, narrow.backend, start.weights, 1);
+        int64_t before_relu = definition.network.layers[0].weights[1].offset;
+        int64_t after_relu = definition.network.layers[2].weights[1].offset;
+        assert_near(after.weights[before_relu], 2, 0);
+        assert_true(after.weights[after_relu] < 0);
+        bc_definition_free(&definition);
+        bc_device_close(&narrow);
+    }
+}
+
 int main(int argc, char **argv) {
     bc_error err;
     const char *name = argc > 1 ? argv[1] : "cpu";
@@ -255,6 +277,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(joins_repeat_and_order_their_inputs_as_numpy_does),
         cmocka_unit_test(a_reshape_does_not_hide_the_closing_activation),
         cmocka_unit_test(decay_spares_what_is_excluded_or_frozen),
+        cmocka_unit_test_prestate(a_saturated_relu_passes_no_gradient_in_any_precision, (void *)name),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     bc_device_close(&device);
