@@ -57,4 +57,4 @@ train:
   learning_rate: 5e-3
   schedule: cosine
   batch_size: 4
-  epochs: 30
+  epochs: 50

@@ -224,7 +224,7 @@ static void a_faulting_kernel_is_reported_by_the_next_read(void **state) {
     assert_ok(gpu->compile(gpu, &op, 1, &step, &err), &err);
     assert_ok(gpu->run(gpu, step, &err), &err);
     assert_fails(gpu->read(gpu, &value, overlong.address, 4, &err), &err, BC_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
-    assert_contains(err.message, "bc_rescale_kernel");
+    assert_contains(err.message, "bc_rescale_by4_kernel");
     gpu->discard(gpu, step);
     gpu->release(gpu, overlong.address);
 }

@@ -45,7 +45,7 @@ static bc_tensor *start(bc_program *program) {
 
 static void finish_training_on(bc_backend *device, bc_program *program, bc_tensor *outputs) {
     bc_error err;
-    bc_loss loss = {BC_LOSS_SQUARED, 1, (int32_t)outputs->count, 0};
+    bc_loss loss = {.kind = BC_LOSS_SQUARED, .rows = 1, .columns = (int32_t)outputs->count};
     bc_emit_loss(program, loss, outputs, bc_persistent(program, BC_IN_BATCH, 512, BC_F32, outputs->count),
                  bc_persistent(program, BC_IN_STATE, 0, BC_U8, sizeof(bc_loss_totals)));
     bc_differentiate(program);

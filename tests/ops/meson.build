@@ -45,26 +45,26 @@ test_ops = executable(
   dependencies: [test_support_dep, cpu_dep, gpu_dep],
 )
 
-foreach variant : ['avx512', 'avx512-emulated', 'avx2', 'portable']
-  test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, timeout: 300)
+# The slow ones repeat the same cases on code that differs from a quick one's only in its constants or its products.
+foreach variant, suite : {'avx512': [], 'avx512-emulated': 'slow', 'avx2': [], 'portable': []}
+  test('ops-cpu-' + variant, test_ops, args: 'cpu:' + variant, suite: suite, timeout: 300)
 endforeach
 
-foreach arch_and_precision : [
-  ['sm_86', 'tf32'],
-  ['sm_86', 'fp32'],
-  ['sm_86', 'fp16'],
-  ['sm_86', 'bf16'],
-  ['sm_75', 'fp32'],
-  ['sm_75', 'fp16'],
-]
-  test(
-    'ops-sim-' + '-'.join(arch_and_precision),
-    test_ops,
-    args: ['sim:' + arch_and_precision[0], arch_and_precision[1]],
-    env: {'BARECUDA_SIM_LIBRARY': test_simulator, 'BARECUDA_SIM_CHECKS': 'all'},
-    depends: sim_library,
-    timeout: 600,
-  )
+foreach arch, precisions : {
+  'sm_86': {'tf32': [], 'fp32': 'slow', 'fp16': [], 'bf16': 'slow'},
+  'sm_75': {'fp32': 'slow', 'fp16': []},
+}
+  foreach precision, suite : precisions
+    test(
+      'ops-sim-@0@-@1@'.format(arch, precision),
+      test_ops,
+      args: ['sim:' + arch, precision],
+      env: {'BARECUDA_SIM_LIBRARY': test_simulator, 'BARECUDA_SIM_CHECKS': 'all'},
+      suite: suite,
+      depends: sim_library,
+      timeout: 600,
+    )
+  endforeach
 endforeach
 
 foreach precision : ['tf32', 'fp32', 'fp16', 'bf16']

@@ -4,14 +4,19 @@
 static void multiply_channels(const bc_reference *r, int64_t x, int64_t weight, int64_t y) {
     const double *first = r->in[0], *second = r->in[1];
     bc_op_id pass = r->op->kind->id;
-    for (int c = 0; c < r->op->as.conv.window.c / r->op->as.conv.groups; c++) {
-        if (pass == BC_OP_CONV)
-            add_term(&r->out[0][y], first[x + c] * second[weight + c]);
-        else if (pass == BC_OP_CONV_DATA_GRADIENT)
-            add_term(&r->out[0][x + c], first[y] * second[weight + c]);
-        else
-            add_term(&r->out[0][weight + c], first[y] * second[x + c]);
+    int channels = r->op->as.conv.window.c / r->op->as.conv.groups;
+    if (pass == BC_OP_CONV) {
+        bc_expected sum = r->out[0][y];
+        for (int c = 0; c < channels; c++)
+            add_term(&sum, first[x + c] * second[weight + c]);
+        r->out[0][y] = sum;
+        return;
     }
+    bool data = pass == BC_OP_CONV_DATA_GRADIENT;
+    bc_expected *restrict sums = r->out[0] + (data ? x : weight);
+    const double dy = first[y], *factors = second + (data ? weight : x);
+    for (int c = 0; c < channels; c++)
+        add_term(&sums[c], dy * factors[c]);
 }
 
 void bc_reference_conv(const bc_reference *r) {
@@ -22,7 +27,7 @@ void bc_reference_conv(const bc_reference *r) {
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t source = pixel_under(w, pixel, tap);
             for (int64_t f = 0; source >= 0 && f < filters; f++)
-                multiply_channels(r, source * w->c + f / filters_of_group * channels_of_group,
+                multiply_channels(r, source * w->c + (int32_t)f / (int32_t)filters_of_group * channels_of_group,
                                   (f * taps + tap) * channels_of_group, pixel * filters + f);
         }
         for (int64_t f = 0; r->out[1] && f < filters; f++)
