@@ -1,11 +1,12 @@
 with_python = find_program('with-python')
 
-foreach device : ['cpu', 'sim']
+foreach device, suite : {'cpu': [], 'sim': 'slow'}
   test(
     'onnx-vectors-' + device,
     with_python,
     args: ['onnx', files('test_onnx_vectors.py'), device],
     env: cli_env,
+    suite: suite,
     depends: [barecuda, sim_library],
     timeout: 600,
   )

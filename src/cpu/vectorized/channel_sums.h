@@ -8,8 +8,8 @@
 #include "cpu/moments.h"
 
 enum {
-    STRIP_WIDTH = 1024, /* columns summed at once: a page of each row, whose sums stay in the first cache */
-    LONGEST_LINE = 512, /* of several rows */
+    STRIP_WIDTH = 1024,  /* columns summed at once: a page of each row, whose sums stay in the first cache */
+    LONGEST_LINE = 512,  /* of several rows */
     LINES_PER_PART = 64, /* so few terms that a float keeps their sum well */
 };
 
@@ -60,7 +60,8 @@ BC_INLINE void add_lines(channel_strip *s, bool weighted, const float *x, const 
 }
 
 /* With d = x - centre: the sums of dy and of dy * d if `weighted`, and else those of d and of d * d. */
-BC_INLINE void sum_channel_strip(const row_parts *cut, channel_strip *s, bool weighted, const float *x, const float *dy) {
+BC_INLINE void sum_channel_strip(const row_parts *cut, channel_strip *s, bool weighted, const float *x,
+                                 const float *dy) {
     int64_t pitch = cut->line_rows * cut->channels, width = cut->line_rows * s->channels;
     for (int64_t filled = s->channels; filled < width; filled *= 2)
         memcpy(s->centre + filled, s->centre, (size_t)filled * sizeof(float));
