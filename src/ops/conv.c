@@ -20,17 +20,21 @@ static const bc_op_kind data_gradient = {
 static const bc_op_kind weight_gradient = {
     .id = BC_OP_CONV_WEIGHT_GRADIENT, .family = BC_CONV_OPS, .name = "conv_weight_gradient", .flops = conv_flops};
 
-static void conv_gradient(bc_program *program, bc_op *op) {
+void bc_emit_conv_gradients(bc_program *program, const bc_op *op, const bc_op_kind *of_weights,
+                            const bc_op_kind *of_data) {
     bc_tensor *x = op->in[0], *weights = op->in[1], *bias = op->in[2], *dy = op->out[0]->gradient;
     if (weights->needs_gradient)
-        bc_emit(program, (bc_op){.kind = &weight_gradient,
+        bc_emit(program, (bc_op){.kind = of_weights,
                                  .as = op->as,
                                  .in = {dy, x},
                                  .out = {weights->gradient, bias ? bias->gradient : NULL}});
     if (x->needs_gradient)
-        bc_add_gradient(
-            program, x,
-            bc_emit_new(program, (bc_op){.kind = &data_gradient, .as = op->as, .in = {dy, weights}}, x->count));
+        bc_add_gradient(program, x,
+                        bc_emit_new(program, (bc_op){.kind = of_data, .as = op->as, .in = {dy, weights}}, x->count));
+}
+
+static void conv_gradient(bc_program *program, bc_op *op) {
+    bc_emit_conv_gradients(program, op, &weight_gradient, &data_gradient);
 }
 
 static const bc_op_kind forward = {

@@ -14,3 +14,7 @@ bc_tensor *bc_emit_conv_transpose(bc_program *program, bc_conv conv, bc_tensor *
 BC_INLINE bool bc_conv_moments_fit(const bc_op *op) {
     return !op->out[BC_MEAN_OUTPUT] || op->out[BC_MEAN_OUTPUT]->count == op->as.conv.filters;
 }
+
+/* The gradient rule of an op from x, weights and [bias] to y, given the kinds of its two backward passes. */
+void bc_emit_conv_gradients(bc_program *program, const bc_op *op, const bc_op_kind *of_weights,
+                            const bc_op_kind *of_data);

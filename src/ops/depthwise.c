@@ -1,5 +1,7 @@
 #include "ops/depthwise.h"
 
+#include "ops/conv.h"
+
 static int64_t output_count(const bc_conv *conv) {
     return (int64_t)conv->window.n * conv->window.out_h * conv->window.out_w * conv->filters;
 }
@@ -19,16 +21,7 @@ static const bc_op_kind weight_gradient = {.id = BC_OP_DEPTHWISE_WEIGHT_GRADIENT
                                            .flops = depthwise_flops};
 
 static void depthwise_gradient(bc_program *program, bc_op *op) {
-    bc_tensor *x = op->in[0], *weights = op->in[1], *bias = op->in[2], *dy = op->out[0]->gradient;
-    if (weights->needs_gradient)
-        bc_emit(program, (bc_op){.kind = &weight_gradient,
-                                 .as = op->as,
-                                 .in = {dy, x},
-                                 .out = {weights->gradient, bias ? bias->gradient : NULL}});
-    if (x->needs_gradient)
-        bc_add_gradient(
-            program, x,
-            bc_emit_new(program, (bc_op){.kind = &data_gradient, .as = op->as, .in = {dy, weights}}, x->count));
+    bc_emit_conv_gradients(program, op, &weight_gradient, &data_gradient);
 }
 
 static const bc_op_kind forward = {.id = BC_OP_DEPTHWISE,
